@@ -83,10 +83,11 @@ pub fn check_fields(path: &str, message: Bytes, max_fields: usize) -> Result<()>
 
 /// Refuses a request that is larger than [`MAX_REQUEST_BYTES`].
 pub fn check_request_bytes(bytes: usize) -> Result<()> {
-    match bytes {
-        0..=MAX_REQUEST_BYTES => Ok(()),
-        _ => Err(Error::invalid(format!(
-            "a request of {bytes} bytes is larger than the limit of {MAX_REQUEST_BYTES}"
-        ))),
-    }
+    check_bytes_within(bytes, MAX_REQUEST_BYTES)
+}
+
+/// Refuses a request that is larger than `limit`.
+pub fn check_bytes_within(bytes: usize, limit: usize) -> Result<()> {
+    let message = || format!("a request of {bytes} bytes is larger than the limit of {limit}");
+    if bytes <= limit { Ok(()) } else { Err(Error::invalid(message())) }
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use grampus_env::telemetry;
 use grampus_model::cluster::{GrantSource, Grants};
-use grampus_model::{Context, Error, ErrorKind, Identity, Result};
+use grampus_model::{Context, Error, ErrorKind, Identity, Result, Scope};
 
 use crate::rules::Need;
 
@@ -64,8 +65,6 @@ impl Judge {
     }
 }
 
-/// Texts are quoted and escaped, so that none can pass for another line.
-fn audit(identity: &Identity, operation: &str, subject: &dyn std::fmt::Display, outcome: &str) {
-    let (user, subject) = (&**identity.user(), subject.to_string());
-    tracing::info!(target: "audit", by = %"client", user, %operation, subject, outcome);
+fn audit(identity: &Identity, operation: &str, scope: &Scope, outcome: &str) {
+    telemetry::audit("client", operation, identity.user(), &scope.to_string(), outcome);
 }

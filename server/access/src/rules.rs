@@ -89,8 +89,9 @@ pub(crate) fn read_on(
     table: &TableName,
     families: &[FamilySelection],
 ) -> Result<(), Need> {
-    if families.is_empty() {
-        return Need::on_table(Actions::READ, table).check(grants, identity);
+    let whole = Need::on_table(Actions::READ, table).check(grants, identity);
+    if whole.is_ok() || families.is_empty() {
+        return whole;
     }
     let mut needs = families.iter().map(|it| of_family(Actions::READ, table, &it.family));
     needs.try_for_each(|need| need.check(grants, identity))

@@ -192,9 +192,7 @@ impl Porter {
 
 /// Logs that somebody has not been let in.
 pub fn audit_refusal(subject: &str, cause: &dyn Display) {
-    let outcome = format!("Refused: {cause}");
-    let (by, operation) = ("client", "Connect");
-    tracing::info!(target: "audit", %by, user = "", %operation, subject, outcome);
+    grampus_env::telemetry::audit("client", "Connect", "", subject, &format!("Refused: {cause}"));
 }
 
 fn timed_out<T>() -> io::Result<T> {

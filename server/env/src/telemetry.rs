@@ -17,11 +17,22 @@ use crate::{Bucket, BucketError, Env, ObjectInfo, ObjectVersion, Swap, Upload};
 /// The target of the spans that are exported as traces. They are kept out of the log.
 pub const SPANS: &str = "span";
 
+/// How much of each text a line of the audit log has.
+const MAX_AUDIT_CHARACTERS: usize = 4096;
+
 /// From a read of memory to a long compaction, in seconds.
 const DURATION_BOUNDS: [f64; 19] = [
     0.000_05, 0.000_1, 0.000_25, 0.000_5, 0.001, 0.002_5, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5,
     1.0, 2.5, 5.0, 10.0, 60.0, 600.0,
 ];
+
+/// Writes a line of the audit log. The last three texts may come from users: they are cut short,
+/// quoted and escaped, so that none can pass for another line.
+pub fn audit(by: &str, operation: &str, user: &str, subject: &str, outcome: &str) {
+    let cut = |text: &str| text.chars().take(MAX_AUDIT_CHARACTERS).collect::<String>();
+    let [user, subject, outcome] = [user, subject, outcome].map(cut);
+    tracing::info!(target: "audit", %by, user, %operation, subject, outcome);
+}
 
 /// Makes instruments. Their names have periods, which Prometheus gets as underscores.
 pub fn meter() -> Meter {

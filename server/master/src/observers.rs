@@ -4,12 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use grampus_catalog::{ProcedureKind, Subject};
+use grampus_env::telemetry::audit;
 use grampus_model::{Context, Error, ErrorKind, Grant, GrantChange, ProcedureId, Result, Switch};
 
 use crate::shared::Shared;
-
-/// The most characters that the audit log takes from a text that a user may have chosen.
-const MAX_AUDIT_CHARACTERS: usize = 4096;
 
 /// Something that changes a cluster, other than a write of rows.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,16 +75,8 @@ impl MasterObserver for AuditLog {
             }
         };
         let outcome = outcome.map_or_else(|it| format!("{:?}: {it}", it.kind()), |()| "ok".into());
-        // As `Debug`, a text is quoted and escaped, so that it cannot pass for another line.
-        let cut = |text: &str| text.chars().take(MAX_AUDIT_CHARACTERS).collect::<String>();
-        tracing::info!(
-            target: "audit",
-            by = %if *is_own { "master" } else { "client" },
-            user = ?cut(user.as_deref().unwrap_or_default()),
-            %operation,
-            subject = ?cut(&subject),
-            outcome = ?cut(&outcome),
-        );
+        let by = if *is_own { "master" } else { "client" };
+        audit(by, &operation, user.as_deref().unwrap_or_default(), &subject, &outcome);
     }
 }
 

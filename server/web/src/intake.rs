@@ -16,7 +16,7 @@ use futures::StreamExt;
 use grampus_door::{Account, Budgets, REQUEST_TIME_LIMIT};
 use grampus_env::Env;
 use grampus_grpc::convert::error_to_status;
-use grampus_grpc::limits::{MAX_MESSAGE_BYTES, check_fields};
+use grampus_grpc::limits::{MAX_MESSAGE_BYTES, check_bytes_within, check_fields};
 use grampus_model::{Error, ErrorKind, Result};
 
 /// A request is held as it came, in tonic's buffer, and as cells.
@@ -59,12 +59,7 @@ async fn gather(body: Body, max_bytes: usize, account: &mut Account) -> Result<B
         whole.extend_from_slice(&piece);
         if let Some(&[_, length @ ..]) = whole.first_chunk::<PREFIX_BYTES>() {
             let length = u32::from_be_bytes(length) as usize;
-            let limit = max_bytes.min(MAX_MESSAGE_BYTES);
-            if length > limit {
-                let message =
-                    format!("a request of {length} bytes is larger than the limit of {limit}");
-                return Err(Error::invalid(message));
-            }
+            check_bytes_within(length, max_bytes.min(MAX_MESSAGE_BYTES))?;
             if whole.len() > *stated_bytes.insert(PREFIX_BYTES + length) {
                 break;
             }

@@ -62,16 +62,6 @@ impl SimLeases {
         self.state.lock().leases.get(name).map(|(lease, _)| lease.clone())
     }
 
-    /// Writes a Lease, whatever its version.
-    pub fn set_lease(&self, lease: Lease) {
-        self.state.lock().write(lease);
-    }
-
-    /// Removes a Lease.
-    pub fn remove_lease(&self, name: &str) {
-        self.state.lock().leases.remove(name);
-    }
-
     async fn request<T: Send>(
         &self,
         request: Request,
