@@ -54,6 +54,20 @@ impl Cursor {
         Some((self.block.as_ref()?.cell(slot), slot.sequence))
     }
 
+    /// Whether the cell is known to have the row of the one before it.
+    #[inline]
+    pub fn continues_row(&self) -> bool {
+        self.slot.as_ref().is_some_and(|slot| slot.continues_row)
+    }
+
+    /// Makes the rest of the cell's row quick to read.
+    #[inline]
+    pub fn preload_row(&self) {
+        if let (Some(_), Some(block)) = (&self.slot, &self.block) {
+            block.preload_row(self.cell_index);
+        }
+    }
+
     /// Whether a move waits for a block.
     #[inline]
     pub fn is_waiting(&self) -> bool {
@@ -147,12 +161,11 @@ impl Cursor {
                 }
                 continue;
             };
-            let all = 0..block.len();
             let (found, otherwise) = match target {
                 Target::First => (Some(0), Target::First),
-                Target::From(key) => (Some(block.search(all, key)), Target::First),
-                Target::Before(key) => (block.search(all, key).checked_sub(1), Target::Last),
-                Target::Last => (all.last(), Target::Last),
+                Target::From(key) => (Some(block.search(key)), Target::First),
+                Target::Before(key) => (block.search(key).checked_sub(1), Target::Last),
+                Target::Last => (block.len().checked_sub(1), Target::Last),
             };
             if found.is_some_and(|index| self.visit(index)) || !self.turn(otherwise) {
                 return;
@@ -162,7 +175,7 @@ impl Cursor {
     }
 
     /// Moves to a cell of the current block, if it has that many.
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, index: usize) -> bool {
         self.slot = self.block.as_ref().and_then(|block| block.slot(index));
         if self.slot.is_some() {

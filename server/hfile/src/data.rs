@@ -5,7 +5,14 @@ use std::ops::Range;
 use grampus_model::cluster::Sequence;
 use grampus_model::{Cell, CellLayout, Key};
 
+use crate::directory::Directory;
 use crate::input::{Input, put_varint};
+
+/// Marks the start of a cell that has the row of the one before. No block is this large.
+const CONTINUES_ROW: u32 = 1 << 31;
+const CACHE_LINE_BYTES: usize = 64;
+/// How much of a row is fetched at once. Beyond that, the processor sees the pattern by itself.
+const PRELOADED_BYTES: usize = 2048;
 
 /// Which of the optional parts every cell of a file has.
 #[derive(Clone, Copy, Debug)]
@@ -42,28 +49,39 @@ pub(crate) struct Slot {
     end: u32,
     layout: CellLayout,
     pub sequence: Sequence,
+    /// Whether the cell before it, in the same block, has the same row.
+    pub continues_row: bool,
 }
 
 /// Cells in key order: at least one, and all well formed.
 pub struct DataBlock {
     bytes: Box<[u8]>,
     starts: Box<[u32]>,
+    rows: Directory,
     format: CellFormat,
 }
 
 impl DataBlock {
     pub(crate) fn parse(plain: Vec<u8>, format: CellFormat) -> Option<Self> {
-        let mut starts = Vec::new();
+        let (mut starts, mut rows) = (Vec::new(), Vec::<(&[u8], _)>::new());
         let mut start = 0;
         while start < plain.len() || starts.is_empty() {
-            starts.push(start as u32);
-            (_, start) = read_cell(&plain, start, format)?;
+            let (slot, next) = read_cell(&plain, start, format)?;
+            let row = Cell::with_layout(&plain[start..], slot.layout).row();
+            if rows.last().is_some_and(|(last, _)| *last == row) {
+                starts.push(start as u32 | CONTINUES_ROW);
+            } else {
+                rows.push((row, starts.len()));
+                starts.push(start as u32);
+            }
+            start = next;
         }
-        Some(Self { bytes: plain.into(), starts: starts.as_slice().into(), format })
+        let rows = Directory::new(&rows);
+        Some(Self { bytes: plain.into(), starts: starts.as_slice().into(), rows, format })
     }
 
     pub(crate) fn memory_bytes(&self) -> usize {
-        size_of::<Self>() + self.bytes.len() + size_of_val(&*self.starts)
+        size_of::<Self>() + self.bytes.len() + size_of_val(&*self.starts) + self.rows.heap_bytes()
     }
 
     #[inline]
@@ -73,8 +91,22 @@ impl DataBlock {
 
     #[inline]
     pub(crate) fn slot(&self, index: usize) -> Option<Slot> {
-        let (slot, _) = read_cell(&self.bytes, *self.starts.get(index)? as usize, self.format)?;
-        Some(slot)
+        let start = *self.starts.get(index)?;
+        let (slot, _) = read_cell(&self.bytes, offset(start), self.format)?;
+        Some(Slot { continues_row: start & CONTINUES_ROW != 0, ..slot })
+    }
+
+    /// Has the processor fetch the row that goes on from a cell. These reads do not depend on each
+    /// other, so their waits for memory overlap, as those of one cell after another do not.
+    #[inline]
+    pub(crate) fn preload_row(&self, index: usize) {
+        let start = offset(self.starts[index]);
+        let limit = self.bytes.len().min(start + PRELOADED_BYTES);
+        let mut later = self.starts[index + 1..].iter();
+        let next_row = later.find(|&&next| next & CONTINUES_ROW == 0 || offset(next) >= limit);
+        let end = next_row.map_or(limit, |&next| limit.min(offset(next) + 1));
+        let lines = self.bytes[start..end].iter().step_by(CACHE_LINE_BYTES);
+        std::hint::black_box(lines.fold(0, |all, byte| all | byte));
     }
 
     #[inline]
@@ -84,7 +116,7 @@ impl DataBlock {
 
     #[inline]
     fn is_before(&self, start: u32, key: &Key<'_>) -> bool {
-        let mut input = Input(&self.bytes[start as usize..]);
+        let mut input = Input(&self.bytes[offset(start)..]);
         let mut own_key = || {
             let (key_bytes, _value_bytes) = (input.length()?, input.length()?);
             Key::decode(input.take(key_bytes)?)
@@ -92,29 +124,44 @@ impl DataBlock {
         own_key().is_some_and(|own| own < *key)
     }
 
-    /// The index of the first cell that is not before `key`, which must be in `within` or its end.
+    /// The index of the first cell that is not before `key`.
     #[inline]
-    pub(crate) fn search(&self, within: Range<usize>, key: &Key<'_>) -> usize {
+    pub(crate) fn search(&self, key: &Key<'_>) -> usize {
+        let candidates = self.rows.narrow(key.row, self.len());
+        // Most searches are for the start of a row.
+        if candidates.is_empty() || !self.is_before(self.starts[candidates.start], key) {
+            return candidates.start;
+        }
+        self.search_within(candidates.start + 1..candidates.end, key)
+    }
+
+    #[inline]
+    fn search_within(&self, within: Range<usize>, key: &Key<'_>) -> usize {
         within.start + self.starts[within].partition_point(|&start| self.is_before(start, key))
     }
 
-    /// The same over the whole block, in a time that grows with the distance ahead of `near`.
+    /// Like [`Self::search`], in a time that grows with the distance ahead of `near`.
     #[inline]
     pub(crate) fn search_near(&self, near: usize, key: &Key<'_>) -> usize {
         if !self.is_before(self.starts[near], key) {
-            return self.search(0..near, key);
+            return self.search(key);
         }
         let (mut before, mut stride) = (near, 1);
         while self.starts.get(before + stride).is_some_and(|&start| self.is_before(start, key)) {
             before += stride;
             stride *= 2;
         }
-        self.search(before + 1..self.len().min(before + stride), key)
+        self.search_within(before + 1..self.len().min(before + stride), key)
     }
 }
 
-/// The cell at `start`, and where the next one starts.
 #[inline]
+fn offset(start: u32) -> usize {
+    (start & !CONTINUES_ROW) as usize
+}
+
+/// The cell at `start`, and where the next one starts.
+#[inline(always)]
 fn read_cell(bytes: &[u8], start: usize, format: CellFormat) -> Option<(Slot, usize)> {
     let mut input = Input(bytes.get(start..)?);
     let (key_bytes, value_bytes) = (input.length()?, input.length()?);
@@ -129,6 +176,7 @@ fn read_cell(bytes: &[u8], start: usize, format: CellFormat) -> Option<(Slot, us
     }
     let sequence = Sequence(if format.has_sequences { input.varint()? } else { 0 });
     let layout = Cell::parse(&bytes[start..end])?.layout();
-    let slot = Slot { start: start as u32, end: end as u32, layout, sequence };
+    let slot =
+        Slot { start: start as u32, end: end as u32, layout, sequence, continues_row: false };
     Some((slot, bytes.len() - input.0.len()))
 }

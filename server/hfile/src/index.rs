@@ -8,6 +8,7 @@
 
 use grampus_model::Key;
 
+use crate::directory::Directory;
 use crate::frame::{BlockHandle, BlockKind, MAX_BLOCK_BYTES};
 use crate::input::{Input, put_counted};
 
@@ -27,6 +28,8 @@ struct Entry {
 pub struct IndexBlock {
     keys: Vec<u8>,
     entries: Vec<Entry>,
+    /// Of a decoded block, if every key is that of a cell.
+    rows: Option<Directory>,
 }
 
 impl IndexBlock {
@@ -65,13 +68,16 @@ impl IndexBlock {
     fn checked(mut self) -> Option<Self> {
         self.keys.shrink_to_fit();
         self.entries.shrink_to_fit();
+        let row = |(position, entry)| Some((Key::decode(self.key_of(entry))?.row, position));
+        let rows: Option<Vec<_>> = self.entries.iter().enumerate().map(row).collect();
+        self.rows = rows.map(|rows| Directory::new(&rows));
         let is_sound = self.entries.iter().all(|entry| entry.size_bytes <= MAX_BLOCK_BYTES as u32);
         is_sound.then_some(self)
     }
 
     /// Whether every key is that of a cell. Those in the index of a ROW filter are bare rows.
     pub(crate) fn has_cell_keys(&self) -> bool {
-        self.entries.iter().all(|entry| Key::decode(self.key_of(entry)).is_some())
+        self.rows.is_some()
     }
 
     pub(crate) fn encode_root(&self, output: &mut Vec<u8>) {
@@ -102,7 +108,9 @@ impl IndexBlock {
     }
 
     pub(crate) fn memory_bytes(&self) -> usize {
-        size_of::<Self>() + self.keys.capacity() + size_of::<Entry>() * self.entries.capacity()
+        let entries_bytes = size_of::<Entry>() * self.entries.capacity();
+        let rows_bytes = self.rows.as_ref().map_or(0, Directory::heap_bytes);
+        size_of::<Self>() + self.keys.capacity() + entries_bytes + rows_bytes
     }
 
     #[inline]
@@ -135,6 +143,14 @@ impl IndexBlock {
     #[inline]
     pub(crate) fn last_where(&self, test: impl Fn(&[u8]) -> bool) -> Option<usize> {
         self.entries.partition_point(|entry| test(self.key_of(entry))).checked_sub(1)
+    }
+
+    /// The same in the data index, for a test that keys pass below `row`, and fail above it.
+    #[inline]
+    pub(crate) fn last_near(&self, row: &[u8], test: impl Fn(Key<'_>) -> bool) -> Option<usize> {
+        let near = self.rows.as_ref()?.narrow(row, self.len());
+        let passes = |entry: &Entry| Key::decode(self.key_of(entry)).is_some_and(&test);
+        (near.start + self.entries[near].partition_point(passes)).checked_sub(1)
     }
 }
 

@@ -37,7 +37,13 @@ impl<'a> Input<'a> {
         match self.array()? {
             [small @ 0..=0x7f] => Some(small.into()),
             [mark @ 0x88..=0x8f] => {
-                let bytes = self.take(usize::from(0x90 - mark))?;
+                let length = usize::from(0x90 - mark);
+                // Each cell ends in one of these, and a loop over its bytes would be slow.
+                if let Some(word) = self.0.first_chunk() {
+                    self.0 = &self.0[length..];
+                    return Some(u64::from_be_bytes(*word) >> (64 - 8 * length));
+                }
+                let bytes = self.take(length)?;
                 Some(bytes.iter().fold(0, |value, &byte| value << 8 | u64::from(byte)))
             }
             _ => None,

@@ -12,6 +12,7 @@ mod checker;
 mod codec;
 mod cursor;
 mod data;
+mod directory;
 mod encoding;
 mod frame;
 mod index;

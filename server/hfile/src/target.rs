@@ -46,11 +46,9 @@ impl Target<&Key<'_>> {
         let found = match *self {
             Self::First => None,
             Self::From(key) if key.kind == CellKind::Maximum => {
-                index.last_where(|entry| Key::decode(entry).is_some_and(|entry| entry <= *key))
+                index.last_near(key.row, |entry| entry <= *key)
             }
-            Self::From(key) | Self::Before(key) => {
-                index.last_where(|entry| Key::decode(entry).is_some_and(|entry| entry < *key))
-            }
+            Self::From(key) | Self::Before(key) => index.last_near(key.row, |entry| entry < *key),
             Self::Last => index.len().checked_sub(1),
         };
         found.unwrap_or(0)

@@ -20,7 +20,7 @@ pub(crate) enum Source {
 }
 
 impl Source {
-    #[inline]
+    #[inline(always)]
     fn current(&self) -> Option<(Cell<'_>, Sequence)> {
         match self {
             Self::Memory(cursor, _) => cursor.current(),
@@ -56,10 +56,11 @@ impl Source {
         source
     }
 
-    #[inline]
-    fn advance(&mut self) {
+    /// True if the next cell is known to have the same row.
+    #[inline(always)]
+    fn advance(&mut self) -> bool {
         match self {
-            Self::File(cursor) => cursor.advance(),
+            Self::File(cursor) => return cursor.advance(),
             Self::Memory(cursor, options) => {
                 // The file shows the same key once more, which readers pass over as a duplicate.
                 if let Err(flushed) = cursor.advance()
@@ -70,6 +71,12 @@ impl Source {
             }
             Self::Empty => {}
         }
+        false
+    }
+
+    #[inline]
+    fn row(&self) -> Option<&[u8]> {
+        self.current().map(|(cell, _)| cell.row())
     }
 
     fn seek(&mut self, key: &Key<'_>) {
@@ -103,13 +110,16 @@ pub(crate) struct Merge {
     /// The sources that take part, by their current cell. In a reversed scan the others rest on
     /// the last cell of a lower row.
     order: Vec<usize>,
+    /// All other sources are known to be on later rows than the first. Until that leaves its row,
+    /// it stays the first.
+    is_first_alone: bool,
     is_blocked: bool,
 }
 
 impl Merge {
     /// A merge that has no cell until [`Merge::start`] or [`Merge::step_back`].
     pub fn new(sources: Vec<Source>) -> Self {
-        Self { sources, order: Vec::new(), is_blocked: false }
+        Self { sources, order: Vec::new(), is_first_alone: false, is_blocked: false }
     }
 
     /// The stored size of the data blocks that it has looked at.
@@ -122,7 +132,7 @@ impl Merge {
     }
 
     /// The current cell. The merge must not be blocked.
-    #[inline]
+    #[inline(always)]
     pub fn current(&self) -> Option<(Cell<'_>, Sequence)> {
         self.sources[*self.order.first()?].current()
     }
@@ -150,21 +160,41 @@ impl Merge {
         self.settle();
     }
 
+    /// Moves to the next cell. True if that is known to have the same row.
+    #[inline(always)]
+    pub fn advance(&mut self) -> bool {
+        let continues_row = self.sources[self.order[0]].advance();
+        if !(continues_row && self.is_first_alone) {
+            self.reorder();
+        }
+        continues_row
+    }
+
+    /// Makes the rest of the current source's row quick to read.
     #[inline]
-    pub fn advance(&mut self) {
-        let top = &mut self.sources[self.order[0]];
-        top.advance();
-        if top.is_blocked() {
-            self.is_blocked = true;
-        } else if top.current().is_none() {
-            self.order.remove(0);
-        } else if self.order.len() > 1 {
-            let top = &self.sources[self.order[0]];
-            let is_ahead = |other: &&usize| self.sources[**other].compare(top).is_lt();
-            let passed = self.order[1..].iter().take_while(is_ahead).count();
-            if passed > 0 {
-                self.order[..=passed].rotate_left(1);
+    pub fn preload_row(&self) {
+        if let Some(Source::File(cursor)) = self.order.first().map(|&first| &self.sources[first]) {
+            cursor.preload_row();
+        }
+    }
+
+    /// Puts the first source in its place, after it has moved.
+    fn reorder(&mut self) {
+        let first = &self.sources[self.order[0]];
+        let Some(row) = first.row() else {
+            self.is_blocked = first.is_blocked();
+            self.is_first_alone = false;
+            if !self.is_blocked {
+                self.order.remove(0);
             }
+            return;
+        };
+        let second_row = self.order.get(1).and_then(|&second| self.sources[second].row());
+        self.is_first_alone = second_row.is_none_or(|second_row| row < second_row);
+        if !self.is_first_alone {
+            let is_ahead = |other: &&usize| self.sources[**other].compare(first).is_lt();
+            let passed = self.order[1..].iter().take_while(is_ahead).count();
+            self.order[..=passed].rotate_left(1);
         }
     }
 
@@ -216,6 +246,7 @@ impl Merge {
     }
 
     fn settle(&mut self) {
+        self.is_first_alone = false;
         self.is_blocked = self.sources.iter().any(Source::is_blocked);
         if !self.is_blocked {
             let sources = &self.sources;

@@ -51,7 +51,7 @@ impl Region {
                 .and(retention.key_past_column(&family.name))
             {
                 Some(key) => merge.skip_to(&key),
-                None => merge.advance(),
+                None => _ = merge.advance(),
             }
             if has_block {
                 writer.drain().await?;

@@ -8,12 +8,15 @@ use grampus_model::{BloomKind, Cell, CellKind, Compression, ErrorKind, Key};
 
 use crate::support::*;
 
-/// From few keys, so that many are equal or are prefixes of each other.
-fn random_cell(random: &mut Rng, kinds: &[CellKind]) -> Stored {
+/// From few keys, so that many are equal or are prefixes of each other. Most rows have a run of
+/// `stretch` equal bytes in them, at their start or after their first byte.
+fn random_cell(random: &mut Rng, kinds: &[CellKind], stretch: usize) -> Stored {
     let mut name = |lengths| -> Vec<u8> {
         (0..random.usize(lengths)).map(|_| [0, 1, 0xff][random.usize(..3)]).collect()
     };
-    let (row, qualifier) = (name(1..5), name(0..3));
+    let (mut row, qualifier) = (name(1..5), name(0..3));
+    let at = stretch % 2;
+    row.splice(at..at, vec![1; if random.u8(..20) == 0 { stretch / 2 } else { stretch }]);
     let kind = kinds[random.usize(..kinds.len())];
     let key = Key { kind, ..Key::put(&row, b"f", &qualifier, random.i64(0..3)) };
     let tags = vec![7; random.usize(..2) * random.usize(..20)];
@@ -25,9 +28,10 @@ fn moves_agree_with_a_sorted_list() {
     use CellKind::{DeleteColumn, Maximum, Minimum, Put};
     for seed in 0..40 {
         let random = &mut Rng::with_seed(seed);
+        let stretch = [0, 3, 4, 5, 8, 38, 39, 50][seed as usize % 8];
         let count = 1 + random.usize(..600) / random.usize(1..4).pow(4);
         let mut cells: Vec<_> =
-            (0..count).map(|_| random_cell(random, &[Put, DeleteColumn])).collect();
+            (0..count).map(|_| random_cell(random, &[Put, DeleteColumn], stretch)).collect();
         cells.sort_by(|a, b| (key_of(a), Reverse(a.1)).cmp(&(key_of(b), Reverse(b.1))));
         let options = tiny_blocks(CODECS[seed as usize % 5].1, BloomKind::Row);
         let file = write(&cells, WriterOptions { block_bytes: random.usize(1..1000), ..options });
@@ -36,7 +40,7 @@ fn moves_agree_with_a_sorted_list() {
 
         let mut place = None;
         for _ in 0..300 {
-            let probe = random_cell(random, &[Put, DeleteColumn, Minimum, Maximum]);
+            let probe = random_cell(random, &[Put, DeleteColumn, Minimum, Maximum], stretch);
             let key = key_of(&probe);
             let key = if random.u8(..4) == 0 { Key::first_on_row(key.row) } else { key };
             let after = cells.partition_point(|cell| key_of(cell) < key);

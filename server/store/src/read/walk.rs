@@ -130,6 +130,7 @@ impl Walk {
                     if matches!(self.rows, Rows::Reversed(_)) {
                         merge.enter_row(&self.row);
                     }
+                    merge.preload_row();
                 }
                 self.phase = Phase::Family(0);
                 return Ok(None);
@@ -150,15 +151,17 @@ impl Walk {
             _ => self.read_point,
         };
         let cost = self.filter.as_ref().map_or(1, FilterState::cost);
+        let mut continues_row = false;
         while !merge.is_blocked() && self.steps < STEPS_PER_TURN {
             self.steps += cost;
-            let current = merge.current().filter(|(cell, _)| cell.row() == self.row);
+            let current =
+                merge.current().filter(|(cell, _)| continues_row || cell.row() == self.row);
             let Some((cell, sequence)) = current else {
                 self.phase = Phase::Family(index + 1);
                 break;
             };
             if sequence > read_point {
-                merge.advance();
+                continues_row = merge.advance();
                 continue;
             }
             let verdict = matcher.judge(cell, self.filter.as_mut())?;
@@ -172,11 +175,12 @@ impl Walk {
                 }
                 is_full = output.added(mark)?;
             }
+            continues_row = false;
             match verdict.skip {
-                Skip::Cell => merge.advance(),
+                Skip::Cell => continues_row = merge.advance(),
                 Skip::Column => match matcher.key_past_column(&self.row, family) {
                     Some(key) => merge.skip_to(&key),
-                    None => merge.advance(),
+                    None => continues_row = merge.advance(),
                 },
                 Skip::Family => self.phase = Phase::Family(index + 1),
             }

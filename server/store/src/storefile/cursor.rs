@@ -89,13 +89,22 @@ impl FileCursor {
         self.go(key.map_or(Target::Last, Target::Before));
     }
 
-    /// Moves to the next cell. It does nothing unless the cursor is on a cell.
-    #[inline]
-    pub fn advance(&mut self) {
-        if let Some(inner) = &mut self.inner {
-            inner.advance(look_up(&self.file, self.options, &mut self.block_bytes));
+    /// Moves to the next cell, if it is on a cell. True if that is known to have the same row.
+    #[inline(always)]
+    pub fn advance(&mut self) -> bool {
+        let Some(inner) = &mut self.inner else { return false };
+        inner.advance(look_up(&self.file, self.options, &mut self.block_bytes));
+        let continues_row = inner.continues_row();
+        if !continues_row {
             self.hide_outside_range();
         }
+        continues_row
+    }
+
+    /// Makes the rest of the cell's row quick to read.
+    #[inline]
+    pub fn preload_row(&self) {
+        self.inner.iter().for_each(Cursor::preload_row);
     }
 
     /// Finishes a blocked move. If it fails or is dropped, the cursor stays blocked on that move.

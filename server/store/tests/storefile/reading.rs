@@ -95,7 +95,7 @@ async fn compare(world: sim::World, seed: u64) {
             0 => (cursor.seek_before(None), cells.len().checked_sub(1)),
             1..4 => (cursor.seek(&key), Some(after)),
             4..7 => (cursor.seek_before(Some(&key)), after.checked_sub(1)),
-            _ => (cursor.advance(), place.map(|place| place + 1)),
+            _ => (_ = cursor.advance(), place.map(|place| place + 1)),
         };
         place = expected.filter(|&place| place < cells.len());
         assert!(settle(&mut cursor).await.unwrap().as_ref() == place.map(|place| &cells[place]));
