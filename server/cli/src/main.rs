@@ -14,7 +14,7 @@ use grampus_cli::{
     Arguments, Command, Gateway, LogFormat, MasterProcess, MasterProcessOptions,
     RegionServerProcess, RegionServerProcessOptions, Standalone, StandaloneOptions,
 };
-use grampus_env::{BucketError, Env, process};
+use grampus_env::{BucketError, DISK_THREADS, Env, process};
 use grampus_master::Adoption;
 use grampus_model::{Error, Result};
 
@@ -25,8 +25,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// How long handing over and the last flush may take, as when the bucket is out of reach.
 const SHUTDOWN_LIMIT: Duration = Duration::from_secs(120);
-/// The most threads that wait for the disk. Each keeps some memory of its own.
-const DISK_THREADS: usize = 64;
+/// Huge pages make a large cache quicker to search, and waste some tens of MiB. They are used if
+/// the MemStores, and so the cache, may take this much.
+const HUGE_PAGES_FROM_BYTES: u64 = 512 << 20;
 /// What is logged unless `RUST_LOG` says otherwise. The kube client repeats our own warnings.
 const STANDALONE_LOG: &str = "warn,audit=info";
 const CLUSTER_LOG: &str = "warn,audit=info,grampus=info,kube_client=off";
@@ -40,6 +41,7 @@ const EXIT_CODES: [(&str, u8); 3] =
     [(BucketError::ACCESS_DENIED, 10), (BucketError::NO_BUCKET, 11), (Adoption::ADVICE, 12)];
 
 fn main() -> ExitCode {
+    process::allow_huge_pages(false);
     let Arguments { command, log_format } = Arguments::parse();
     let is_in_cluster = matches!(command, Command::Master(_) | Command::RegionServer(_));
     // A task that panics leaves its state half changed. Only a restart from the log is safe.
@@ -85,6 +87,9 @@ async fn execute(command: Command) -> Result<()> {
     match command {
         Command::Standalone(arguments) => {
             let options = StandaloneOptions::new(arguments.clone(), process::memory_bytes());
+            process::allow_huge_pages(
+                options.region_server.memstore_bytes >= HUGE_PAGES_FROM_BYTES,
+            );
             let greet = |server: &Standalone| greeting::standalone(&arguments, server);
             let start = Standalone::start(env, options);
             serve(env, start, greet, Standalone::failed, Standalone::shut_down, UNFLUSHED).await
@@ -98,6 +103,9 @@ async fn execute(command: Command) -> Result<()> {
         Command::RegionServer(arguments) => {
             use RegionServerProcess as Process;
             let options = RegionServerProcessOptions::new(arguments, process::memory_bytes());
+            process::allow_huge_pages(
+                options.region_server.memstore_bytes >= HUGE_PAGES_FROM_BYTES,
+            );
             let greet = |server: &Process| greeting::region_server(&server.arguments);
             let start = Process::start(env, options);
             serve(env, start, greet, Process::failed, Process::shut_down, UNFLUSHED).await

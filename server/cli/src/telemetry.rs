@@ -72,7 +72,12 @@ fn start_logging(format: LogFormat, default_filter: &str, traces: Option<&SdkTra
         let layer = layer.with_location(false).with_threads(false).with_target(false);
         layer.with_filter(Targets::new().with_target(SPANS, Level::INFO))
     });
-    tracing_subscriber::registry().with(log.with_filter(filter)).with(export).init();
+    let registry = tracing_subscriber::registry().with(log.with_filter(filter));
+    // As a layer, `None` would have every library's spans recorded, for nobody.
+    match export {
+        Some(export) => registry.with(export).init(),
+        None => registry.init(),
+    }
 }
 
 impl Telemetry {

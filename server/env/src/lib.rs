@@ -27,6 +27,7 @@ pub use kubernetes::kubernetes_leases;
 pub use lease::{Lease, LeaseError, LeaseVersion, Leases};
 pub use local::local_bucket;
 pub use network::{Connection, Listener, Network, Stream};
+pub use real::DISK_THREADS;
 pub use runtime::{Runtime, Task};
 pub use s3::s3_bucket;
 

@@ -51,6 +51,12 @@ pub fn raise_file_limit() {
     }
 }
 
+/// Says whether memory that the process touches from now on may come in pages of 2 MiB.
+pub fn allow_huge_pages(is_allowed: bool) {
+    // It is only advice, which a sandbox may refuse.
+    _ = rustix::thread::disable_transparent_huge_pages(!is_allowed);
+}
+
 /// The text of a small file that configures the process, which may be on a read-only volume.
 pub fn read_setting(path: &Path) -> std::io::Result<String> {
     read_to_string(path).map_err(crate::disk::name_path(path))

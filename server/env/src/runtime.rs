@@ -25,6 +25,8 @@ pub trait Runtime: Send + Sync {
     fn spawn(&self, future: BoxFuture<'static, ()>);
     /// A runtime whose tasks do not queue behind those of this one.
     fn urgent(self: Arc<Self>) -> Arc<dyn Runtime>;
+    /// A runtime behind whose tasks those of this one do not queue.
+    fn background(self: Arc<Self>) -> Arc<dyn Runtime>;
     /// Changes each time that the machine starts.
     fn boot_id(&self) -> u128;
 }
@@ -105,6 +107,12 @@ impl Env {
     /// calls delays them. It is for what keeps a server alive, and never for long computations.
     pub fn urgent(&self) -> Self {
         Self { runtime: self.runtime.clone().urgent(), ..self.clone() }
+    }
+
+    /// The same world, but its tasks run on threads that serve no client. It is for flushes and the
+    /// like, which hold a thread for long when they write to the disk or free much memory.
+    pub fn background(&self) -> Self {
+        Self { runtime: self.runtime.clone().background(), ..self.clone() }
     }
 
     /// Changes each time that the machine starts, which is when unsynced writes may have been lost.

@@ -9,21 +9,23 @@ use grampus_model::cluster::{Epoch, RegionChange, Sequence, StoreEntry};
 use grampus_model::{RegionId, Result};
 use grampus_store::Region;
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
 use tracing::Instrument;
 
-use crate::RegionServer;
 use crate::hosted::Hosted;
+use crate::{RegionServer, RegionServerOptions};
 
 /// A flush takes one turn for each this much that its uploads may hold in memory. So a few large
 /// ones run side by side, or many small ones, whose time is all spent waiting for the bucket.
 const TURN_BYTES: u64 = 1 << 20;
-const TURNS: u64 = 128;
+const MAX_TURNS: u64 = 128;
 /// The most that the upload of one file holds.
 const UPLOAD_BYTES: u64 = 16 << 20;
 
-pub(crate) fn flush_turns() -> Semaphore {
-    Semaphore::new(TURNS as usize)
+impl RegionServerOptions {
+    /// Uploads may hold a quarter as much as the MemStores, but one can always run.
+    pub(crate) fn flush_turns(&self) -> u64 {
+        ((self.memstore_bytes / 4).max(UPLOAD_BYTES) / TURN_BYTES).min(MAX_TURNS)
+    }
 }
 
 pub(crate) struct LastFlush {
@@ -121,7 +123,7 @@ impl RegionServer {
     ) -> Result<Sequence> {
         let region = &hosted.region;
         let bytes = region.backlog().bytes().min(UPLOAD_BYTES * region.families().len() as u64);
-        let turns = bytes.div_ceil(TURN_BYTES).min(TURNS) as u32;
+        let turns = bytes.div_ceil(TURN_BYTES).min(self.options.flush_turns()) as u32;
         // Clients wait for a closed region, so its last few writes go ahead of the queue.
         let must_queue = turns > u32::from(region.is_closed());
         let turn = must_queue.then(|| self.flush_turns.acquire_many(turns));

@@ -14,7 +14,7 @@ use tokio::sync::{Notify, Semaphore, oneshot};
 use crate::RegionServerOptions;
 use crate::bulk_load::BulkLoads;
 use crate::compaction::Compactor;
-use crate::flush::{Unflushed, flush_turns};
+use crate::flush::Unflushed;
 use crate::flusher::Flusher;
 use crate::heartbeat::Pulse;
 use crate::history::History;
@@ -74,6 +74,7 @@ impl RegionServer {
         options: RegionServerOptions,
     ) -> Result<Arc<Self>> {
         let log = volume.start_log(peers.clone(), options.log).await?;
+        let flush_turns = Semaphore::new(options.flush_turns() as usize);
         let server = Arc::new_cyclic(|myself| Self {
             myself: myself.clone(),
             env: env.clone(),
@@ -94,7 +95,7 @@ impl RegionServer {
             history: History::default(),
             unflushed: Unflushed::default(),
             flusher: Flusher::default(),
-            flush_turns: flush_turns(),
+            flush_turns,
             flush_wanted: Notify::new(),
             memory_freed: Notify::new(),
             log_freed: Notify::new(),
@@ -149,7 +150,7 @@ impl RegionServer {
         self.regions.read().hosted.values().cloned().collect()
     }
 
-    /// Runs work on the ordinary threads and to its end, even if the caller stops waiting.
+    /// Runs work in the background and to its end, even if the caller stops waiting.
     pub(crate) fn detached<T: Send + 'static, Start, Work>(
         &self,
         work: Start,
@@ -160,7 +161,7 @@ impl RegionServer {
     {
         let (sender, receiver) = oneshot::channel();
         let work = work(self.shared());
-        self.env.spawn(async move { _ = sender.send(work.await) });
+        self.env.background().spawn(async move { _ = sender.send(work.await) });
         async { receiver.await.map_err(|_| stopping()) }
     }
 }

@@ -10,9 +10,12 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use rustix::time::{ClockId, clock_gettime};
-use tokio::runtime::Handle;
+use tokio::runtime::{Builder, Handle};
 
 use crate::{Env, Runtime};
+
+/// The most threads of one runtime that wait for the disk. Each keeps some memory of its own.
+pub const DISK_THREADS: usize = 64;
 
 impl Env {
     /// This process's view of the real world.
@@ -26,6 +29,11 @@ impl Env {
             network: Arc::new(network::RealNetwork),
         }
     }
+}
+
+fn start(builder: &mut Builder, name: &str) -> tokio::runtime::Runtime {
+    builder.thread_name(name).max_blocking_threads(DISK_THREADS).enable_all();
+    builder.build().expect("the process can start a thread")
 }
 
 struct RealRuntime(Handle);
@@ -56,12 +64,18 @@ impl Runtime for RealRuntime {
     }
 
     fn urgent(self: Arc<Self>) -> Arc<dyn Runtime> {
-        static URGENT: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {
-            let mut builder = tokio::runtime::Builder::new_multi_thread();
-            builder.worker_threads(1).thread_name("urgent").enable_all();
-            builder.build().expect("the process can start a thread")
-        });
+        static URGENT: LazyLock<tokio::runtime::Runtime> =
+            LazyLock::new(|| start(Builder::new_multi_thread().worker_threads(1), "urgent"));
         Arc::new(Self(URGENT.handle().clone()))
+    }
+
+    fn background(self: Arc<Self>) -> Arc<dyn Runtime> {
+        static BACKGROUND: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {
+            // So clients keep half of the processors, however many flushes begin at once.
+            let processors = std::thread::available_parallelism().map_or(1, usize::from);
+            start(Builder::new_multi_thread().worker_threads(processors.div_ceil(2)), "background")
+        });
+        Arc::new(Self(BACKGROUND.handle().clone()))
     }
 
     fn boot_id(&self) -> u128 {

@@ -107,6 +107,10 @@ impl Runtime for Process {
         self
     }
 
+    fn background(self: Arc<Self>) -> Arc<dyn Runtime> {
+        self
+    }
+
     fn boot_id(&self) -> u128 {
         self.hardware.boots.load(Relaxed).into()
     }
