@@ -74,11 +74,24 @@ impl DiskCache {
         self.slots.lock().used() as u64 * SLOT_BYTES
     }
 
+    /// Whether it seems to have the byte at `offset`.
+    pub fn has(&self, file: FileId, offset: u64) -> bool {
+        self.slots.lock().find(Part { file, number: offset / PART_BYTES as u64 }).is_some()
+    }
+
     /// As much of the start of `range` as the cache has, in a buffer with room for all of it.
-    pub async fn read(&self, file: FileId, range: Range<u64>) -> Vec<u8> {
+    /// With `is_use`, what it finds becomes hot.
+    pub async fn read(&self, file: FileId, range: Range<u64>, is_use: bool) -> Vec<u8> {
         let mut output = Vec::with_capacity((range.end - range.start) as usize);
         for part in parts(file, &range) {
-            let Some(place) = self.slots.lock().find(part) else { break };
+            let place = {
+                let mut slots = self.slots.lock();
+                let Some(place) = slots.find(part) else { break };
+                if is_use {
+                    slots.note_use(place, self.max_slots);
+                }
+                place
+            };
             let base = part.number * PART_BYTES as u64;
             let start = range.start.saturating_sub(base) as usize;
             let end = PART_BYTES.min((range.end - base) as usize);

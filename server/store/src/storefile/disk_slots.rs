@@ -1,8 +1,15 @@
-//! Decides which part of which file each slot of the disk cache holds. It evicts by the clock rule.
+//! Decides which part of which file each slot of the disk cache holds.
+//!
+//! A new part is on trial, and such parts are evicted in turn. One that is used becomes *hot*, and
+//! can be displaced only by others that become hot, by the clock rule. Scans, flushes and
+//! compactions use nothing in this sense, so they pass through without harm to the hot parts.
 
 use grampus_env::HashMap;
 
 use super::FileId;
+
+/// This share of the slots, in percent, may be hot.
+const HOT_PERCENT: usize = 80;
 
 /// One of the stretches of equal size into which the disk cache cuts a file.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -14,8 +21,9 @@ pub struct Part {
 #[derive(Default)]
 struct Slot {
     part: Option<Part>,
-    /// Whether it was read since the hand last passed.
-    was_read: bool,
+    is_hot: bool,
+    /// Whether it was used since `cooling_hand` last passed.
+    was_used: bool,
 }
 
 /// The slots that exist so far. The table grows with the cache's file.
@@ -24,7 +32,9 @@ pub struct Slots {
     slots: Vec<Slot>,
     places: HashMap<Part, usize>,
     free: Vec<usize>,
-    hand: usize,
+    hot: usize,
+    evicting_hand: usize,
+    cooling_hand: usize,
 }
 
 impl Slots {
@@ -42,11 +52,27 @@ impl Slots {
         self.places.len()
     }
 
-    /// Where a part is, for a reader.
-    pub fn find(&mut self, part: Part) -> Option<usize> {
-        let place = *self.places.get(&part)?;
-        self.slots[place].was_read = true;
-        Some(place)
+    /// Where a part is.
+    pub fn find(&self, part: Part) -> Option<usize> {
+        self.places.get(&part).copied()
+    }
+
+    /// Notes a use of a slot, in a cache that may grow to `max_slots`.
+    pub fn note_use(&mut self, place: usize, max_slots: usize) {
+        let slot = &mut self.slots[place];
+        slot.was_used = true;
+        self.hot += usize::from(!std::mem::replace(&mut slot.is_hot, true));
+        self.cool_to(max_slots * HOT_PERCENT / 100);
+    }
+
+    fn cool_to(&mut self, max_hot: usize) {
+        while self.hot > max_hot {
+            self.cooling_hand = (self.cooling_hand + 1) % self.slots.len();
+            let slot = &mut self.slots[self.cooling_hand];
+            if !std::mem::take(&mut slot.was_used) {
+                self.hot -= usize::from(std::mem::take(&mut slot.is_hot));
+            }
+        }
     }
 
     /// Gives a slot to a part that has none. It adds no slot beyond `limit`.
@@ -75,21 +101,23 @@ impl Slots {
     /// Drops a part, and leaves its slot alone until the hand comes round.
     pub fn abandon(&mut self, part: Part) -> Option<usize> {
         let place = self.places.remove(&part)?;
-        self.slots[place] = Slot::default();
+        self.hot -= usize::from(std::mem::take(&mut self.slots[place]).is_hot);
         Some(place)
     }
 
     fn fill(&mut self, place: usize, part: Part) {
-        self.slots[place] = Slot { part: Some(part), was_read: false };
+        self.slots[place] = Slot { part: Some(part), ..Slot::default() };
         self.places.insert(part, place);
     }
 
     fn evict(&mut self) -> Option<usize> {
+        // A full disk can keep the cache from growing to its cap.
+        self.cool_to(self.slots.len() * HOT_PERCENT / 100);
         loop {
-            let place = self.hand.checked_rem(self.slots.len())?;
-            self.hand = place + 1;
+            let place = self.evicting_hand.checked_rem(self.slots.len())?;
+            self.evicting_hand = place + 1;
             let slot = &mut self.slots[place];
-            if !std::mem::take(&mut slot.was_read) {
+            if !slot.is_hot {
                 if let Some(part) = slot.part.take() {
                     self.places.remove(&part);
                 }

@@ -4,13 +4,13 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use futures::TryFutureExt;
 use grampus_env::BucketError;
 use grampus_hfile::{Block, BlockHandle, BlockKind, Metadata};
 use grampus_model::cluster::StoreEntry;
 use grampus_model::{Error, ErrorKind, Result};
 
 use super::read_ahead::ReadAhead;
+use super::storage::Interest;
 use super::{FileId, ReadOptions, Storage};
 
 /// The rows of a file that belong to a store. This holds nothing of the file: the caches do.
@@ -99,7 +99,10 @@ impl StoreFile {
         let file = &self.entry.file;
         let range = file.load_on_open_offset..file.size_bytes;
         let parse = |tail: &[u8]| Metadata::parse(tail, file.size_bytes);
-        self.storage.memory.load_metadata(self.id, self.read(range, true, None, parse)).await
+        self.storage
+            .memory
+            .load_metadata(self.id, self.read(range, Interest::Lasting, None, parse))
+            .await
     }
 
     /// Reads a block that the memory cache did not have.
@@ -113,20 +116,25 @@ impl StoreFile {
         let is_data = handle.kind == BlockKind::Data;
         let admit = !options.sequential && (options.cache_blocks || !is_data);
         let ahead = ahead.filter(|_| is_data);
-        let read = self.read(handle.range(), admit, ahead, |bytes| metadata.decode(handle, bytes));
+        let interest = if admit { Interest::Lasting } else { Interest::None };
+        // A long scan's first pass leaves its blocks on the disk, and only a second in memory.
+        let is_passing = ahead.as_ref().is_some_and(|ahead| ahead.has_orders());
+        let admit = admit && !(is_passing && self.storage.disk.is_some());
+        let read =
+            self.read(handle.range(), interest, ahead, |bytes| metadata.decode(handle, bytes));
         if admit { self.storage.memory.load_block(self.id, handle, read).await } else { read.await }
     }
 
     /// Brings a range into the disk cache.
     pub(super) async fn prefetch(&self, range: Range<u64>) -> Result<()> {
-        self.read(range, true, None, |_| Ok(())).await
+        self.read(range, Interest::Passing, None, |_| Ok(())).await
     }
 
-    /// Reads a range and decodes it. With `admit`, the disk cache keeps what it lacked.
+    /// Reads a range and decodes it.
     async fn read<T>(
         &self,
         range: Range<u64>,
-        admit: bool,
+        interest: Interest,
         mut ahead: Option<&mut ReadAhead>,
         decode: impl Fn(&[u8]) -> Result<T>,
     ) -> Result<T> {
@@ -134,22 +142,10 @@ impl StoreFile {
         if range.is_empty() || range.end > file.size_bytes {
             return Err(self.named(&Error::corrupt(format!("it has no bytes {range:?}"))));
         }
-        let fetch = |wide| {
-            storage
-                .read(self.id, file, wide, range.end, admit)
-                .map_err(|error| self.unreadable(&error))
-        };
         let decoded = match &mut ahead {
-            None => decode(&fetch(range.clone()).await?),
+            None => decode(&self.fetch(range.clone(), range.end, interest).await?),
             Some(ahead) if let Some(bytes) = ahead.get(&range) => decode(bytes),
-            Some(ahead) => {
-                let plan = ahead.plan(range.clone(), file.load_on_open_offset, &storage.read_ahead);
-                let bytes = fetch(plan.range.clone()).await?;
-                let start = (range.start - plan.range.start) as usize;
-                let decoded = decode(&bytes[start..][..(range.end - range.start) as usize]);
-                ahead.keep(plan, bytes);
-                decoded
-            }
+            Some(ahead) => decode(&self.read_ahead(range.clone(), interest, ahead).await?),
         };
         let Err(error) = &decoded else { return decoded };
 
@@ -161,6 +157,42 @@ impl StoreFile {
         disk.discard(self.id, range.clone());
         let read = storage.bucket.get_range(&file.name, range).await;
         decode(&read.map_err(|error| self.unreadable(&error))?).map_err(|error| self.named(&error))
+    }
+
+    /// Reads a block that is not in the cursor's window, and what is likely to follow it.
+    async fn read_ahead(
+        &self,
+        block: Range<u64>,
+        interest: Interest,
+        ahead: &mut ReadAhead,
+    ) -> Result<Bytes> {
+        let (storage, limit) = (&self.storage, self.entry.file.load_on_open_offset);
+        let bytes = match ahead.await_ordered(&block).await {
+            Some(bytes) => bytes,
+            None => {
+                let plan = ahead.plan(block.clone(), limit, &storage.read_ahead);
+                let interest = if plan.is_in_run() { interest.ahead() } else { interest };
+                let bytes = self.fetch(plan.range.clone(), block.end, interest).await?;
+                let start = (block.start - plan.range.start) as usize;
+                let wanted = bytes.slice(start..start + (block.end - block.start) as usize);
+                ahead.keep(plan, bytes);
+                wanted
+            }
+        };
+        ahead.order_more(limit, &storage.read_ahead, |range| {
+            storage.is_far(self.id, range.start).then(|| {
+                let (storage, id, file) = (storage.clone(), self.id, self.entry.file.clone());
+                storage.env.background().task(async move {
+                    storage.read(id, &file, range.clone(), range.end, interest.ahead()).await.ok()
+                })
+            })
+        });
+        Ok(bytes)
+    }
+
+    async fn fetch(&self, range: Range<u64>, needed_end: u64, interest: Interest) -> Result<Bytes> {
+        let read = self.storage.read(self.id, &self.entry.file, range, needed_end, interest);
+        read.await.map_err(|error| self.unreadable(&error))
     }
 
     fn named(&self, error: &Error) -> Error {

@@ -61,6 +61,24 @@ impl Lookups {
     }
 }
 
+/// What a read says about the bytes that the disk cache should keep.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Interest {
+    /// It keeps nothing new.
+    None,
+    /// It keeps what it lacked, as far as that displaces nothing that is hot.
+    Passing,
+    /// The same, and what it had becomes hot.
+    Lasting,
+}
+
+impl Interest {
+    /// That of a cursor which reads ahead.
+    pub fn ahead(self) -> Self {
+        if self == Self::None { self } else { Self::Passing }
+    }
+}
+
 /// The files in the bucket, seen through the caches.
 pub struct Storage {
     /// Of blocks in the memory cache.
@@ -161,22 +179,28 @@ impl Storage {
         }
     }
 
+    /// Whether a read at `offset` would wait for a distant bucket.
+    pub(super) fn is_far(&self, id: FileId, offset: u64) -> bool {
+        !self.bucket.is_local() && !self.disk.as_ref().is_some_and(|disk| disk.has(id, offset))
+    }
+
     /// A range that lies within a file: from the disk cache as far as it goes, and then from one
-    /// request to the bucket, whose answer the disk cache keeps if `admit` is set. There is no
-    /// request for what lies beyond `needed_end` alone, so the answer may end early.
+    /// request to the bucket. There is no request for what lies beyond `needed_end` alone, so the
+    /// answer may end early.
     pub(super) async fn read(
         &self,
         id: FileId,
         file: &FileInfo,
         range: Range<u64>,
         needed_end: u64,
-        admit: bool,
+        interest: Interest,
     ) -> Result<Bytes, BucketError> {
         let Some(disk) = &self.disk else { return self.bucket.get_range(&file.name, range).await };
-        let mut bytes = disk.read(id, range.clone()).await;
+        let mut bytes = disk.read(id, range.clone(), interest == Interest::Lasting).await;
         let rest = range.start + bytes.len() as u64..range.end;
         self.disk_lookups.count(rest.start >= needed_end);
         if rest.start < needed_end {
+            let admit = interest != Interest::None;
             let grain = if admit { PART_BYTES as u64 } else { 1 };
             let start = rest.start - rest.start % grain;
             let end = rest.end.next_multiple_of(grain).min(file.size_bytes);
@@ -185,6 +209,9 @@ impl Storage {
                 disk.write(id, start, &fetched);
             }
             let wanted = (rest.start - start) as usize..(rest.end - start) as usize;
+            if bytes.is_empty() {
+                return Ok(fetched.slice(wanted));
+            }
             bytes.extend_from_slice(&fetched[wanted]);
         }
         Ok(bytes.into())

@@ -161,3 +161,42 @@ fn the_disk_cache_survives_a_restart_and_keeps_to_its_cap() {
         assert!(machine.disk_used_bytes() <= MIB);
     });
 }
+
+#[test]
+fn the_hot_set_of_the_disk_cache_outlasts_scans_and_new_files() {
+    sim::run(1, |world| async move {
+        let storage = storage(&world, 0, 8 * MIB).await;
+        let (hot_cells, large_cells) = (rows(2000, 1), rows(20_000, 2));
+        let large = write(&storage, "large", &large_cells, SETTINGS, COLD).await;
+        let hot = write(&storage, "hot", &hot_cells, SETTINGS, COLD).await;
+        for number in (0..2000).step_by(50) {
+            assert_eq!(counted(&world, get(&hot, &row(number))).await.1, 0);
+        }
+        for options in [CACHED, SEQUENTIAL, CACHED] {
+            assert!(scan(&large, options).await.unwrap() == large_cells);
+        }
+        write(&storage, "another", &large_cells, SETTINGS, COLD).await;
+        assert_eq!(scan_gets(&world, &hot, &hot_cells).await, 0);
+
+        // A new hot set does displace it.
+        for number in (0..20_000).step_by(50) {
+            get(&large, &row(number)).await.unwrap().unwrap();
+        }
+        assert!(scan_gets(&world, &hot, &hot_cells).await > 0);
+    });
+}
+
+#[test]
+fn a_cold_get_takes_one_request_once_the_index_and_the_filter_are_cached() {
+    for disk_bytes in [0, 64 * MIB] {
+        sim::run(1, |world| async move {
+            let cells = rows(3000, 1);
+            let written = write(&storage(&world, 0, 0).await, "file", &cells, SETTINGS, COLD).await;
+            let file = storage(&world, 8 * MIB, disk_bytes).await.file(written.entry().clone());
+            get(&file, &row(0)).await.unwrap().unwrap();
+            for number in [700, 1400, 2100] {
+                assert_eq!(counted(&world, get(&file, &row(number))).await.1, 1);
+            }
+        });
+    }
+}

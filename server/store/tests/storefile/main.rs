@@ -4,5 +4,6 @@
 
 mod caching;
 mod faults;
+mod read_ahead;
 mod reading;
 mod support;
