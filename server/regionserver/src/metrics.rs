@@ -114,7 +114,10 @@ const GAUGES: [(&str, &str, &str, Reading); 8] = [
     }),
 ];
 
-const COUNTERS: [(&str, &str, &str, Reading); 2] = [
+const COUNTERS: [(&str, &str, &str, Reading); 3] = [
+    ("grampus.log.syncs", "", "Syncs of the log on this server's volume", |server, counter| {
+        counter.observe(server.log.syncs(), &[]);
+    }),
     ("grampus.log.written", "By", "Bytes appended to the log", |server, counter| {
         counter.observe(server.log.end().0, &[]);
     }),

@@ -20,7 +20,8 @@ fn with_cluster(test: impl FnOnce(&Cluster, &Authority)) {
 #[test]
 fn only_servers_reach_the_peer_port_and_a_revocation_reaches_every_server() {
     with_cluster(|cluster, authority| {
-        let methods = ["LogHost/Append", "LogHost/Seal", "Coordinator/Commit"];
+        let methods =
+            ["LogHost/Append", "LogHost/AppendEach", "LogHost/Seal", "Coordinator/Commit"];
         for (node, method) in cluster.nodes().iter().flat_map(|it| methods.map(|path| (it, path))) {
             let (port, path) =
                 (node.port("--peer-port"), format!("/grampus.internal.v1.peer.{method}"));

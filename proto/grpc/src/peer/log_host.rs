@@ -1,15 +1,17 @@
 //! Calls to a volume that holds replicas of logs.
 
 use async_trait::async_trait;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
 use grampus_model::Result;
 use grampus_model::cluster::{
     Append, Appended, LogHost, LogId, LogPage, LogPosition, LogRead, PageEnd, VolumeId,
 };
-use tonic::Request;
+use tonic::{Request, Status, Streaming};
 
 use super::common::{id_bytes, region_id, volume_id};
 use super::{MAX_MESSAGE_BYTES, Remote, Reply, Served, Transport};
-use crate::convert::{convert_required, required};
+use crate::convert::{convert_required, error_to_status, required};
 use crate::internal::v1::peer as wire;
 use wire::Nothing;
 use wire::append_request::WholeAt;
@@ -27,7 +29,7 @@ impl Remote {
 impl LogHost for Remote {
     async fn append(&self, append: Append) -> Result<Appended> {
         let whole_at = |(doubt, LogPosition(position))| WholeAt { doubt, position };
-        let request = self.request(wire::AppendRequest {
+        let request = wire::AppendRequest {
             volume: id_bytes(append.volume.0),
             log: Some(append.log.into()),
             position: append.position.0,
@@ -35,8 +37,8 @@ impl LogHost for Remote {
             sync: append.sync,
             trimmed_to: append.trimmed_to.0,
             whole_at: append.whole_at.map(whole_at),
-        });
-        self.answer(self.log_host()?.append(request).await, |appended| {
+        };
+        self.answer(self.send_append(self.log_host()?, request).await, |appended| {
             Ok(match required(appended.answer, "Appended.answer")? {
                 Answer::Open(Open { end, doubt }) => {
                     Appended::Open { end: LogPosition(end), doubt }
@@ -71,26 +73,41 @@ impl LogHost for Remote {
     }
 }
 
+async fn append(host: &dyn LogHost, message: wire::AppendRequest) -> Result<wire::Appended> {
+    let append = Append {
+        volume: volume_id(&message.volume)?,
+        log: convert_required(message.log, "AppendRequest.log")?,
+        position: LogPosition(message.position),
+        bytes: message.records,
+        sync: message.sync,
+        trimmed_to: LogPosition(message.trimmed_to),
+        whole_at: message.whole_at.map(|at| (at.doubt, LogPosition(at.position))),
+    };
+    let answer = match host.append(append).await? {
+        Appended::Open { end, doubt } => Answer::Open(Open { end: end.0, doubt }),
+        Appended::Sealed => Answer::Sealed(Nothing {}),
+    };
+    Ok(wire::Appended { answer: Some(answer) })
+}
+
 #[async_trait]
 impl wire::log_host_server::LogHost for Served<dyn LogHost> {
+    type AppendEachStream = BoxStream<'static, Result<wire::Appended, Status>>;
+
     async fn append(&self, request: Request<wire::AppendRequest>) -> Reply<wire::Appended> {
-        self.serve(request, |message| async move {
-            let append = Append {
-                volume: volume_id(&message.volume)?,
-                log: convert_required(message.log, "AppendRequest.log")?,
-                position: LogPosition(message.position),
-                bytes: message.records,
-                sync: message.sync,
-                trimmed_to: LogPosition(message.trimmed_to),
-                whole_at: message.whole_at.map(|at| (at.doubt, LogPosition(at.position))),
-            };
-            let answer = match self.target.append(append).await? {
-                Appended::Open { end, doubt } => Answer::Open(Open { end: end.0, doubt }),
-                Appended::Sealed => Answer::Sealed(Nothing {}),
-            };
-            Ok(wire::Appended { answer: Some(answer) })
-        })
-        .await
+        self.serve(request, |message| append(&*self.target, message)).await
+    }
+
+    async fn append_each(
+        &self,
+        request: Request<Streaming<wire::AppendRequest>>,
+    ) -> Reply<Self::AppendEachStream> {
+        let host = self.target.clone();
+        let answer = move |message| {
+            let host = host.clone();
+            async move { append(&*host, message).await.map_err(error_to_status) }
+        };
+        self.serve(request, |messages| async { Ok(messages.and_then(answer).boxed()) }).await
     }
 
     async fn seal(&self, request: Request<wire::SealRequest>) -> Reply<Nothing> {

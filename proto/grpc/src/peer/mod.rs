@@ -5,6 +5,7 @@
 //! server at a known address, leaves the outcome open and is a retryable error.
 
 mod activity;
+mod appends;
 mod common;
 mod coordinator;
 mod log_host;
@@ -96,13 +97,20 @@ pub struct Remote {
     cluster: OwnCluster,
     address: Address,
     origin: Option<http::Uri>,
+    appends: appends::Appends,
 }
 
 impl Remote {
     /// The server at an address.
     pub fn new(transport: Transport, cluster: OwnCluster, address: Address) -> Self {
         let origin = format!("http://{}", join_address(&address.host, address.port));
-        Self { transport, cluster, origin: origin.parse().ok(), address }
+        Self {
+            transport,
+            cluster,
+            origin: origin.parse().ok(),
+            address,
+            appends: Default::default(),
+        }
     }
 
     /// A generated client of this server.

@@ -2,6 +2,8 @@
 
 use std::fmt::Debug;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -245,18 +247,44 @@ fn calls_about_regions() {
     same!(region_server, region_loads(Some(REGION)));
 }
 
+fn append(sync: bool, size_bytes: usize) -> Append {
+    Append {
+        volume: VolumeId(1),
+        log: LOG,
+        position: LogPosition(2),
+        bytes: vec![b'r'; size_bytes].into(),
+        sync,
+        trimmed_to: LogPosition(3),
+        whole_at: Some((4, LogPosition(5))),
+    }
+}
+
+#[test]
+fn small_appends_share_a_stream_unless_the_peer_is_too_old_for_that() {
+    for (has_streams, expected_calls) in [(true, 2), (false, 1502)] {
+        let calls = Arc::new(AtomicUsize::new(0));
+        let counted = calls.clone();
+        let watch = move |mut request: axum::extract::Request| {
+            counted.fetch_add(1, Relaxed);
+            if !has_streams {
+                let uri = request.uri().to_string().replace("AppendEach", "Unknown");
+                *request.uri_mut() = uri.parse().unwrap();
+            }
+            request
+        };
+        let served = region_server(Arc::new(Peer { echoes: false })).map_request(watch);
+        let remote = remote(axum::Router::new().fallback_service(served), 1);
+        for sync in (0..1500).map(|number| number % 3 == 0) {
+            let answer = block_on(remote.append(append(sync, 7))).unwrap();
+            assert_eq!(matches!(answer, Appended::Open { .. }), sync);
+        }
+        assert_eq!(calls.load(Relaxed), expected_calls);
+    }
+}
+
 #[test]
 fn calls_about_logs() {
-    for sync in [false, true] {
-        let append = Append {
-            volume: VolumeId(1),
-            log: LOG,
-            position: LogPosition(2),
-            bytes: "records".into(),
-            sync,
-            trimmed_to: LogPosition(3),
-            whole_at: Some((4, LogPosition(5))),
-        };
+    for append in [append(false, 7), append(true, 7), append(true, 1 << 20)] {
         same!(region_server, append(append));
     }
     same!(region_server, seal(VolumeId(1), LOG));
@@ -269,6 +297,9 @@ fn calls_about_logs() {
 #[test]
 fn a_stranger_at_a_known_address_refuses_nothing_for_good() {
     let peer = Arc::new(Peer { echoes: false });
+    let other_cluster = remote(region_server(peer.clone()), 2);
+    let error = block_on(other_cluster.append(append(true, 7))).unwrap_err();
+    assert!(error.is_retryable() && error.message().contains("another cluster"), "{error}");
     for stranger in [remote(master(peer.clone()), 2), remote(region_server(peer), 1)] {
         let error = block_on(stranger.commit(CALLER, Commit::CloseLog)).unwrap_err();
         assert_eq!(*error.kind(), ErrorKind::Unavailable, "{error}");

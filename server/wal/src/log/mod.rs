@@ -103,6 +103,11 @@ impl Log {
         LogPosition(self.shared.state.lock().end)
     }
 
+    /// How often it has synced the writer's own volume.
+    pub fn syncs(&self) -> u64 {
+        self.shared.syncs.load(Acquire)
+    }
+
     /// Sets space aside for `entries` entries whose payloads have `payload_bytes` in all. Only here
     /// is a write refused: with [`Busy`](grampus_model::ErrorKind::Busy) while disks are full, and
     /// with another retryable error while a majority is out of reach.

@@ -8,6 +8,11 @@ use grampus_model::cluster::{Address, LogPosition};
 /// How often an idle log renews its read grant.
 const IDLE_INTERVAL: Duration = Duration::from_millis(500);
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
+/// How long a member is left alone after the others have made a majority without it. It then gets
+/// many entries in one append, and if one of the others fails, a write waits at most this longer.
+const REST: Duration = Duration::from_millis(2);
+/// A member that lacks this much gains nothing by waiting for more.
+const REST_LIMIT_BYTES: u64 = 256 << 10;
 /// A member that has not been seen to keep up for this long is behind.
 pub(super) const LAG_LIMIT: Duration = Duration::from_millis(1500);
 
@@ -34,12 +39,14 @@ pub(super) struct Peer {
     /// Why it takes no entries.
     pub failure: Option<Error>,
     /// The last call failed. So the next one is empty, which even a full disk accepts.
-    pub needs_probe: bool,
+    needs_probe: bool,
     /// By its last answer it has all that had been acknowledged, and no doubt.
     pub keeps_up: bool,
     kept_up_at: Duration,
     /// When to call it even with nothing to send. A probe is not sent earlier.
-    pub due_at: Duration,
+    due_at: Duration,
+    /// It is sent no entries before this.
+    rests_until: Duration,
     pause: Duration,
 }
 
@@ -56,6 +63,7 @@ impl Peer {
             keeps_up: false,
             kept_up_at: now,
             due_at: now,
+            rests_until: now,
             pause: FIRST_PAUSE,
         }
     }
@@ -77,6 +85,28 @@ impl Peer {
             self.kept_up_at = sent.at;
         }
         (self.needs_probe, self.due_at) = (false, sent.at + IDLE_INTERVAL);
+    }
+
+    /// Follows an answer to entries that came when the log was acknowledged up to `acknowledged`.
+    pub fn rest_if_spare(&mut self, acknowledged: u64, log_end: u64, now: Duration) {
+        if self.end.is_some_and(|end| end <= acknowledged && log_end - end < REST_LIMIT_BYTES) {
+            self.rests_until = now + REST;
+        }
+    }
+
+    /// Where its next append starts.
+    pub fn position(&self, trimmed_to: u64) -> u64 {
+        self.end.unwrap_or(0).max(trimmed_to)
+    }
+
+    /// Whether its next append has entries.
+    pub fn is_owed_entries(&self, log_end: u64, trimmed_to: u64) -> bool {
+        !self.needs_probe && self.position(trimmed_to) < log_end
+    }
+
+    /// When its next append is due.
+    pub fn next_call_at(&self, log_end: u64, trimmed_to: u64) -> Duration {
+        if self.is_owed_entries(log_end, trimmed_to) { self.rests_until } else { self.due_at }
     }
 
     pub fn note_failure(&mut self, error: Error, now: Duration) {

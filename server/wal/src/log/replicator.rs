@@ -3,8 +3,11 @@
 //! Each answer names the peer's end, and the next append starts there. So one rule serves a peer
 //! that keeps up, one that has restarted and one that is new, and no call needs to be repeated as
 //! it was. What has left the tail is read from the writer's own volume.
+//!
+//! An append costs both ends far more than an entry does. So a peer whose last answer came too late
+//! to count rests for a moment, and then gets all that has gathered.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Acquire;
 use std::time::Duration;
@@ -13,7 +16,7 @@ use bytes::Bytes;
 use futures::StreamExt;
 use futures::future::{BoxFuture, OptionFuture};
 use futures::stream::FuturesUnordered;
-use grampus_model::cluster::{Address, Append, Appended, LogPosition, Peers, VolumeId};
+use grampus_model::cluster::{Address, Append, Appended, LogHost, LogPosition, Peers, VolumeId};
 use grampus_model::{Error, ErrorKind, Result};
 
 use super::peer::Sent;
@@ -42,6 +45,8 @@ struct Call {
 
 pub(super) async fn run(shared: Arc<Shared>, peers: Arc<dyn Peers>) {
     let (mut calls, mut called) = (FuturesUnordered::new(), BTreeSet::new());
+    // A peer's host is kept while it answers, as it may have a stream open.
+    let mut hosts: BTreeMap<Address, Arc<dyn LogHost>> = BTreeMap::new();
     let mut alarm: Option<(Duration, BoxFuture<'static, ()>)> = None;
     let mut stuck_since = None;
     loop {
@@ -51,15 +56,20 @@ pub(super) async fn run(shared: Arc<Shared>, peers: Arc<dyn Peers>) {
             if state.has_stopped() {
                 return;
             }
+            let members = state.quorum.peers.values();
+            let working = members.filter(|peer| peer.failure.is_none());
+            hosts.retain(|address, _| working.clone().any(|peer| peer.address == *address));
             while let Some(call) = next_call(&shared, state, &called, now) {
                 called.insert(call.append.volume);
-                calls.push(send(&shared, &*peers, call));
+                let host = hosts.entry(call.address.clone());
+                let host = host.or_insert_with(|| peers.log_host(&call.address));
+                calls.push(send(&shared, host.clone(), call));
             }
             let is_full = state.obstacle.as_ref().is_some_and(|it| *it.kind() == ErrorKind::Busy);
             let is_stuck = is_full && shared.acknowledged.load(Acquire) < state.tail.end();
             stuck_since = is_stuck.then(|| stuck_since.unwrap_or(now));
             let idle = state.quorum.peers.iter().filter(|(volume, _)| !called.contains(*volume));
-            idle.map(|(_, peer)| peer.due_at).min()
+            idle.map(|(_, peer)| peer.next_call_at(state.tail.end(), state.trimmed_to)).min()
         };
         if stuck_since.is_some_and(|since| now - since > FULL_DISK_PATIENCE) {
             return shared.fail(&Error::unavailable("its replicas' disks have stayed full"));
@@ -92,11 +102,11 @@ fn next_call(
     let State { tail, quorum, trimmed_to, sync_to, .. } = state;
     quorum.peers.iter().filter(|(volume, _)| !called.contains(*volume)).find_map(
         |(volume, peer)| {
-            let position = peer.end.unwrap_or(0).max(*trimmed_to);
-            let has_entries = !peer.needs_probe && position < tail.end();
-            if !has_entries && now < peer.due_at {
+            if now < peer.next_call_at(tail.end(), *trimmed_to) {
                 return None;
             }
+            let position = peer.position(*trimmed_to);
+            let has_entries = peer.is_owed_entries(tail.end(), *trimmed_to);
             let entries = match has_entries {
                 false => Entries::Shared(Vec::new()),
                 true if position < tail.start() => Entries::Stored(tail.start()),
@@ -122,7 +132,7 @@ fn next_call(
 
 async fn send(
     shared: &Shared,
-    peers: &dyn Peers,
+    host: Arc<dyn LogHost>,
     call: Call,
 ) -> (VolumeId, Sent, Result<Appended>) {
     let Call { address, mut append, entries, mut sent } = call;
@@ -135,7 +145,7 @@ async fn send(
     sent.has_entries = !append.bytes.is_empty();
     let patience =
         CALL_PATIENCE + Duration::from_millis(append.bytes.len() as u64 / SLOWEST_BYTES_PER_MS);
-    let answer = match shared.env.timeout(patience, peers.log_host(&address).append(append)).await {
+    let answer = match shared.env.timeout(patience, host.append(append)).await {
         Some(Ok(Appended::Open { end, .. })) if sent.has_entries && end == position => {
             Err(Error::unavailable(format!("{address} took none of the entries")))
         }
@@ -171,7 +181,13 @@ fn note(shared: &Shared, volume: VolumeId, sent: Sent, answer: Result<Appended>)
     let Some(peer) = state.quorum.peers.get_mut(&volume) else { return };
     let was_failing = peer.failure.is_some();
     match answer {
-        Ok((end, doubt)) if end <= log_end => peer.note_answer(sent, end, doubt, log_end),
+        Ok((end, doubt)) if end <= log_end => {
+            peer.note_answer(sent, end, doubt, log_end);
+            if sent.has_entries {
+                let acknowledged = shared.acknowledged.load(Acquire);
+                peer.rest_if_spare(acknowledged, log_end, shared.env.monotonic());
+            }
+        }
         Ok((end, _)) => {
             let error = Error::corrupt(format!("it claims {end} bytes of a log of {log_end}"));
             peer.note_failure(error, shared.env.monotonic());

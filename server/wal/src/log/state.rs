@@ -87,6 +87,8 @@ pub(crate) struct Shared {
     pub(super) acknowledged: AtomicU64,
     /// When the read grant ends, on the monotonic clock. Set under the lock.
     pub(super) grant_until_ns: AtomicU64,
+    /// How often the writer has synced its own volume.
+    pub(super) syncs: AtomicU64,
     pub(super) wake_writer: Notify,
     pub(super) wake_replicator: Notify,
     pub(super) wake_allocator: Notify,
@@ -130,6 +132,7 @@ impl Shared {
             state: Mutex::new(state),
             acknowledged: AtomicU64::new(0),
             grant_until_ns: AtomicU64::new(0),
+            syncs: AtomicU64::new(0),
             wake_writer: Notify::new(),
             wake_replicator: Notify::new(),
             wake_allocator: Notify::new(),

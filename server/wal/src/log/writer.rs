@@ -2,6 +2,7 @@
 //! writes it, and syncs it once.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::BytesMut;
 use grampus_model::Result;
@@ -47,6 +48,7 @@ async fn write_until_over(shared: &Shared) -> Result<()> {
 
         if needs_sync {
             replica.sync().await?;
+            shared.syncs.fetch_add(1, Relaxed);
             synced = written;
             // A mark would be overwritten at once by an entry that is waiting.
             if shared.state.lock().tail.end() == written {

@@ -82,6 +82,20 @@ fn the_peers_share_one_batch_and_writers_share_a_call() {
 }
 
 #[test]
+fn a_member_that_the_majority_did_not_need_gets_fewer_appends_and_all_entries() {
+    sim::run(1, |world| async move {
+        let cluster = Cluster::new(&world, true);
+        let [a, _b, c] = cluster.three().await;
+        write_all(&a.log, 0..300).await;
+        cluster.caught_up(&a).await;
+        let appends = cluster.facts.lock().appends.clone();
+        let with_entries = appends.iter().filter(|(_, append)| !append.bytes.is_empty()).count();
+        assert!((300..520).contains(&with_entries), "{with_entries}");
+        assert_whole(&c, &a).await;
+    });
+}
+
+#[test]
 fn without_a_majority_writes_are_refused_and_those_that_were_taken_commit_later() {
     sim::run(1, |world| async move {
         let cluster = Cluster::new(&world, true);
@@ -186,7 +200,9 @@ fn the_writer_repairs_a_replica_that_restarts_with_damage() {
         sim::run(1, |world| async move {
             let cluster = Cluster::new(&world, true);
             let [a, b, _] = cluster.three().await;
-            write_all(&a.log, 0..40).await;
+            write_all(&a.log, 0..41).await;
+            // The mark at the end is not synced, and a torn one would be a doubt of its own.
+            assert!(a.log.end().0 % 512 < 400, "the mark must lie within one sector");
             cluster.stop(&b, Machine::kill);
             harm(&b.machine, a.log.id());
             let b = cluster.start("b").await;
