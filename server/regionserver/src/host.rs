@@ -9,6 +9,7 @@ use grampus_model::cluster::{Activity, Assignment, RegionHost, Release, StoreEnt
 use grampus_model::{RegionId, RegionLoad, Result, TableName};
 
 use crate::RegionServer;
+use crate::compaction::Effort;
 use crate::server::stopping;
 
 #[async_trait]
@@ -54,7 +55,8 @@ impl RegionHost for RegionServer {
             Some(name) => vec![hosted.region.user_family(&name)?],
             None => hosted.region.user_families().map(|(index, _)| index).collect(),
         };
-        let queue = |family| self.queue_compaction(&hosted, family, major);
+        let effort = if major { Effort::Major } else { Effort::Minor };
+        let queue = |family| self.queue_compaction(&hosted, family, effort);
         let queued: Vec<_> = families.into_iter().filter_map(queue).collect();
         // A closed region queues nothing, and that must not pass for a compaction.
         hosted.region.check_open()?;

@@ -32,6 +32,6 @@ mod regions;
 mod review;
 mod server;
 
-pub use compaction::select_minor;
+pub use compaction::{select_minor, select_routine};
 pub use options::RegionServerOptions;
 pub use server::RegionServer;

@@ -17,7 +17,7 @@ use tokio::sync::{Semaphore, oneshot};
 use tracing::Instrument;
 
 use self::controls::{Controls, Ticket};
-pub use self::policy::select_minor;
+pub use self::policy::{select_minor, select_routine};
 use crate::RegionServer;
 use crate::hosted::Hosted;
 use crate::muffler::Muffler;
@@ -59,21 +59,31 @@ impl Default for Compactor {
 #[derive(Default)]
 pub(crate) struct Queue {
     waiting: Option<Request>,
-    /// Whether the one under way is major.
-    running: Option<bool>,
+    running: Option<Effort>,
     quiet_until: Duration,
+}
+
+/// How much a compaction is to merge. Of two requests, the greater holds.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Effort {
+    /// A minor one that nobody has asked for.
+    #[default]
+    Routine,
+    Minor,
+    Major,
 }
 
 #[derive(Default)]
 struct Request {
-    is_major: bool,
+    effort: Effort,
     ticket: Ticket,
     askers: Vec<oneshot::Sender<Result<()>>>,
 }
 
 impl Queue {
     pub fn state(&self) -> CompactionState {
-        let kinds = [self.waiting.as_ref().map(|request| request.is_major), self.running];
+        let kinds = [self.waiting.as_ref().map(|request| request.effort), self.running];
+        let kinds = kinds.map(|effort| effort.map(|effort| effort == Effort::Major));
         CompactionState { minor: kinds.contains(&Some(false)), major: kinds.contains(&Some(true)) }
     }
 
@@ -92,10 +102,14 @@ impl RegionServer {
 
     /// The files that are worth merging. Failing that, the entries that have only a part of their
     /// file: the whole file stays in the bucket until every such part is rewritten.
-    fn minor_inputs(&self, hosted: &Hosted, family: usize) -> Vec<Arc<StoreFile>> {
+    fn inputs(&self, hosted: &Hosted, family: usize, effort: Effort) -> Vec<Arc<StoreFile>> {
         let files = hosted.region.files(family);
         let sizes: Vec<_> = files.iter().map(|file| file.size_bytes()).collect();
-        let chosen = select_minor(&sizes);
+        let chosen = match effort {
+            Effort::Routine => select_routine(&sizes),
+            Effort::Minor => select_minor(&sizes),
+            Effort::Major => return files,
+        };
         if chosen.is_empty() && self.env.monotonic() >= self.rewrites_shared_from(hosted) {
             return files
                 .into_iter()
@@ -109,7 +123,7 @@ impl RegionServer {
     /// The size of the files that the next minor compactions of a region would read.
     pub(crate) fn compaction_debt(&self, hosted: &Hosted) -> u64 {
         let families = 0..hosted.region.families().len();
-        let inputs = families.flat_map(|family| self.minor_inputs(hosted, family));
+        let inputs = families.flat_map(|family| self.inputs(hosted, family, Effort::Routine));
         inputs.map(|file| file.size_bytes()).sum()
     }
 
@@ -128,7 +142,7 @@ impl RegionServer {
             let times = [
                 region.next_expiry_ms(family).map(|at| now + Duration::from_millis(after(at))),
                 has_cut.then(|| self.rewrites_shared_from(hosted)),
-                (!self.minor_inputs(hosted, family).is_empty()).then_some(now),
+                (!self.inputs(hosted, family, Effort::Routine).is_empty()).then_some(now),
             ];
             Some(times.into_iter().flatten().min()?.max(quiet_until))
         };
@@ -141,7 +155,7 @@ impl RegionServer {
         for (family, queue) in hosted.compactions.iter().enumerate() {
             let is_available = |queue: &Queue| queue.is_idle() && now >= queue.quiet_until;
             if is_available(&queue.lock()) {
-                self.queue_compaction(hosted, family, false);
+                self.queue_compaction(hosted, family, Effort::Routine);
             }
         }
     }
@@ -151,12 +165,12 @@ impl RegionServer {
         &self,
         hosted: &Arc<Hosted>,
         family: usize,
-        is_major: bool,
+        effort: Effort,
     ) -> Option<oneshot::Receiver<Result<()>>> {
         let region = &hosted.region;
         let has_work = || {
-            is_major
-                || !self.minor_inputs(hosted, family).is_empty()
+            effort == Effort::Major
+                || !self.inputs(hosted, family, effort).is_empty()
                 || !region.expired_files(family).is_empty()
         };
         if !self.may_compact(region, family) || region.is_closed() || !has_work() {
@@ -164,11 +178,11 @@ impl RegionServer {
         }
         let mut queue = hosted.compactions[family].lock();
         if queue.is_idle() {
-            self.env.spawn(self.shared().work_off(hosted.clone(), family));
+            self.env.background().spawn(self.shared().work_off(hosted.clone(), family));
         }
         let (sender, receiver) = oneshot::channel();
         let request = queue.waiting.get_or_insert_default();
-        request.is_major |= is_major;
+        request.effort = request.effort.max(effort);
         request.ticket = self.compactor.controls.ticket();
         request.askers.retain(|asker| !asker.is_closed());
         request.askers.push(sender);
@@ -186,7 +200,7 @@ impl RegionServer {
             let request = {
                 let mut queue = queue.lock();
                 let request = queue.waiting.take().unwrap_or_default();
-                queue.running = Some(request.is_major);
+                queue.running = Some(request.effort);
                 request
             };
             let result = self.compact(&hosted, family, &request).await;
@@ -200,7 +214,7 @@ impl RegionServer {
                 self.compactor.failures.warn(&self.env, message);
                 queue.quiet_until = self.env.monotonic() + RETRY_PAUSE;
             }
-            if result.is_ok() && !self.minor_inputs(&hosted, family).is_empty() {
+            if result.is_ok() && !self.inputs(&hosted, family, Effort::Routine).is_empty() {
                 queue.waiting.get_or_insert_default().ticket = self.compactor.controls.ticket();
             }
             queue.running = None;
@@ -214,8 +228,7 @@ impl RegionServer {
         let region = &hosted.region;
         region.check_open()?;
         self.replace(hosted, family, region.expired_files(family), None).await?;
-        let inputs =
-            if request.is_major { region.files(family) } else { self.minor_inputs(hosted, family) };
+        let inputs = self.inputs(hosted, family, request.effort);
         if !inputs.is_empty() {
             let bytes: u64 = inputs.iter().map(|file| file.size_bytes()).sum();
             let is_long = bytes >= LONG_COMPACTION_BYTES;
