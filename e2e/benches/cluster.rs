@@ -2,8 +2,8 @@
 
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
-use grampus_e2e::Site;
-use grampus_e2e::cluster_benchmark::{Figure, PARTS, Scale};
+use grampus_e2e::cluster_benchmark::{PARTS, Scale};
+use grampus_e2e::{Figure, Site};
 
 /// `e2e/run` runs this part, which is a benchmark of the master's crate.
 const CATALOG: &str = "catalog";

@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
-use grampus_e2e::cluster_benchmark::Figure;
+use grampus_e2e::Figure;
 use grampus_e2e::installation::{
     CONFIG_MAP, Installation, Kubectl, Load, OPERATOR, await_leader, image, items,
 };

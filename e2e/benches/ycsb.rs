@@ -1,14 +1,21 @@
 //! `e2e/run bench`: YCSB on Apache HBase and on Grampus, in one run.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::PossibleValuesParser;
 use clap::{Parser, value_parser};
-use grampus_e2e::ycsb::{self, Plan};
+use grampus_e2e::ycsb::{self, PARTS, Plan, WORKLOADS};
 
-/// Runs YCSB's load and workloads on HBase and on Grampus, and prints the figures side by side.
+/// Runs YCSB's workloads on HBase and on Grampus, and prints the figures side by side.
 #[derive(Parser)]
 #[command(bin_name = "e2e/run bench")]
 struct Arguments {
+    /// The parts to run.
+    #[arg(value_name = "PART", default_value = "core")]
+    #[arg(value_parser = PossibleValuesParser::new(PARTS.map(|(name, _)| name)))]
+    parts: Vec<String>,
+
     /// How many rows of 1 kB to load.
     #[arg(long, default_value_t = Plan::default().rows)]
     #[arg(value_parser = value_parser!(u64).range(1..))]
@@ -19,12 +26,12 @@ struct Arguments {
     #[arg(value_parser = value_parser!(u64).range(1..))]
     seconds: u64,
 
-    /// The workloads to run after the load.
+    /// The workloads that `core` runs after its load.
     #[arg(long, value_delimiter = ',', default_values_t = Plan::default().workloads)]
-    #[arg(value_parser = ["a", "b", "c", "d", "e", "f"])]
+    #[arg(value_parser = WORKLOADS)]
     workloads: Vec<String>,
 
-    /// Client threads for each workload.
+    /// Client threads for each workload of single calls.
     #[arg(long, default_value_t = Plan::default().threads)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     threads: u32,
@@ -36,6 +43,10 @@ struct Arguments {
     /// Run one server only, as for profiling.
     #[arg(long, value_parser = ["hbase", "grampus"])]
     only: Option<String>,
+
+    /// Draw the CPU of `core` in this SVG file, whose path starts from the repository.
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["only", "workloads"])]
+    chart: Option<PathBuf>,
 
     /// Cargo passes this to every benchmark.
     #[arg(long, hide = true)]
@@ -54,9 +65,14 @@ fn main() {
         workloads: arguments.workloads,
         threads: arguments.threads,
         is_synced: arguments.wal_sync == "always",
+        only: arguments.only,
     };
-    let is_chosen = |server| arguments.only.as_ref().is_none_or(|only| only == server);
-    let hbase = is_chosen("hbase").then(|| plan.run_on_hbase());
-    let grampus = is_chosen("grampus").then(|| plan.run_on_grampus());
-    print!("{}", ycsb::table(hbase.as_ref(), grampus.as_ref()));
+    for (name, part) in PARTS.iter().filter(|(name, _)| arguments.parts.contains(&name.to_string()))
+    {
+        let comparison = part(&plan);
+        println!("\n{name}\n\n{comparison}");
+        if let Some((path, chart)) = arguments.chart.as_ref().zip(ycsb::chart(&comparison)) {
+            std::fs::write(grampus_e2e::e2e_path("..").join(path), chart).expect("a chart's file");
+        }
+    }
 }

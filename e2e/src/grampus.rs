@@ -55,7 +55,7 @@ pub struct Grampus {
     process: Option<Process>,
     ports: Ports,
     data_dir: PathBuf,
-    flags: Vec<OsString>,
+    flags: Vec<[OsString; 2]>,
     variables: Vec<(&'static str, String)>,
     launcher: Vec<String>,
     _folder: TempDir,
@@ -92,8 +92,14 @@ impl Grampus {
     /// Adds a flag to the command.
     #[must_use]
     pub fn flag(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
-        self.flags.extend([name.into(), value.as_ref().into()]);
+        self.flags.push([name.into(), value.as_ref().into()]);
         self
+    }
+
+    /// Gives a flag this value in place of any other, from the next start on.
+    pub fn set_flag(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        self.flags.retain(|[other, _]| other != name);
+        self.flags.push([name.into(), value.as_ref().into()]);
     }
 
     /// Uses this data directory, in place of a new one.
@@ -163,7 +169,7 @@ impl Grampus {
                 command.env_remove(name);
             }
         }
-        command.args(&self.flags).envs(self.variables.clone());
+        command.args(self.flags.as_flattened()).envs(self.variables.clone());
         command
     }
 

@@ -1,18 +1,19 @@
-//! Apache HBase in one JVM: the reference for behaviour, and the baseline for speed.
+//! Apache HBase: the reference for behaviour, and the baseline for speed.
 
+use std::fs;
 use std::net::TcpStream;
 use std::path::PathBuf;
 
 use tempfile::TempDir;
 
-use crate::{Port, Process, Server, command, e2e_path, prepare, temporary_folder};
+use crate::{Port, Process, Server, Usage, command, e2e_path, prepare, temporary_folder};
 
 /// A running HBase.
 pub struct Hbase {
     process: Process,
     zookeeper: Port,
     master: Port,
-    _regionserver: Port,
+    _other_port: Port,
     folder: TempDir,
 }
 
@@ -33,19 +34,43 @@ impl Hbase {
 
     /// An HBase with the given JVM flags and `KEY=VALUE` settings, and otherwise its defaults.
     pub fn start_with(jvm_flags: &[&str], settings: &[&str]) -> Self {
-        prepare("reference/reference", &["classpath", "hbase"]);
-        let folder = temporary_folder();
-        let [zookeeper, master, regionserver] = [(); 3].map(|()| Port::reserve());
-        let mut command = command(e2e_path("reference/reference"));
-        command.arg("serve").arg(folder.path()).args(settings);
-        command.env("JVM_FLAGS", jvm_flags.join(" "));
-        command.env("ZK_PORT", zookeeper.to_string()).env("MASTER_PORT", master.to_string());
-        command.env("REGIONSERVER_PORT", regionserver.to_string());
-        let mut process = Process::spawn("HBase", command);
-        process.wait_until("ready", |process| {
+        let mut hbase = Self::launch("serve", jvm_flags, settings);
+        hbase.process.wait_until("ready", |process| {
             process.stderr().contains("Master has completed initialization")
         });
-        Self { process, zookeeper, master, _regionserver: regionserver, folder }
+        hbase
+    }
+
+    /// Nine JVMs: a master and three region servers, ZooKeeper, and HDFS with three DataNodes.
+    pub fn start_cluster(jvm_flags: &[&str]) -> Self {
+        let mut hbase = Self::launch("serve-cluster", jvm_flags, &[]);
+        hbase.process.wait_until("ready", |process| process.stdout().contains("ready"));
+        hbase
+    }
+
+    fn launch(form: &str, jvm_flags: &[&str], settings: &[&str]) -> Self {
+        prepare("reference/reference", &["classpath", "hbase"]);
+        let folder = temporary_folder();
+        let [zookeeper, master, other_port] = [(); 3].map(|()| Port::reserve());
+        let mut command = command(e2e_path("reference/reference"));
+        command.arg(form).arg(folder.path()).args(settings);
+        command.env("JVM_FLAGS", jvm_flags.join(" "));
+        command.env("ZK_PORT", zookeeper.to_string()).env("MASTER_PORT", master.to_string());
+        match form {
+            "serve" => command.env("REGIONSERVER_PORT", other_port.to_string()),
+            _ => command.env("REGIONSERVER_PORT", "0").env("NAMENODE_PORT", other_port.to_string()),
+        };
+        let process = Process::spawn("HBase", command);
+        Self { process, zookeeper, master, _other_port: other_port, folder }
+    }
+
+    /// The usage of each JVM of a cluster.
+    pub fn cluster_usage(&self) -> Vec<Usage> {
+        let files = fs::read_dir(self.folder.path()).expect("a folder").flatten();
+        let files =
+            files.map(|file| file.path()).filter(|path| path.extension() == Some("pid".as_ref()));
+        let ids = files.map(|path| fs::read_to_string(path).expect("a file"));
+        ids.map(|id| Usage(id.trim().parse().expect("a process id"))).collect()
     }
 
     /// Its `hbase.rootdir`.

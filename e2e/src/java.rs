@@ -72,6 +72,13 @@ impl Java {
         self
     }
 
+    /// Gives the JVM more flags.
+    #[must_use]
+    pub fn flags(mut self, flags: &[&str]) -> Self {
+        self.flags.extend(flags.iter().map(|&flag| flag.to_owned()));
+        self
+    }
+
     /// Names the server under test.
     #[must_use]
     pub fn against(self, server: &dyn Server) -> Self {
@@ -102,33 +109,20 @@ impl Java {
 
     /// As [`Self::run`], for a program that makes requests. Also gives what it has printed.
     pub fn run_answering(self, mut answer: impl FnMut(&str)) -> String {
+        let mut program = self.start();
+        while let Some(request) = program.next_request() {
+            answer(&request);
+            program.answer("done");
+        }
+        program.process.stdout()
+    }
+
+    /// Starts it, for a caller that answers its requests one by one.
+    pub(crate) fn start(self) -> Program {
         let mut command = self.launcher();
         command.args(&self.flags).args(&self.arguments);
-        let mut process = Process::spawn("Java", command);
-        let start = Instant::now();
-        let mut handled_bytes = 0;
-        let status = loop {
-            let status = process.status();
-            let output = process.stdout();
-            for line in output[handled_bytes..].split_inclusive('\n') {
-                let Some(text) = line.strip_suffix('\n') else { break };
-                handled_bytes += line.len();
-                match text.strip_prefix(REQUEST_PREFIX) {
-                    Some(request) => {
-                        answer(request);
-                        process.send_line("done");
-                    }
-                    None => println!("{text}"),
-                }
-            }
-            if let Some(status) = status {
-                break status;
-            }
-            assert!(start.elapsed() < self.time_limit, "{:?} hangs", self.arguments);
-            thread::sleep(Duration::from_millis(20));
-        };
-        assert!(status.success(), "{:?} failed: {status}", self.arguments);
-        process.stdout()
+        let process = Process::spawn("Java", command);
+        Program { java: self, process, start: Instant::now(), handled_bytes: 0 }
     }
 
     fn launcher(&self) -> Command {
@@ -143,5 +137,42 @@ impl Java {
             java.env("JAVA", prepare("run", &["tool", "java8"]));
         }
         java
+    }
+}
+
+/// A Java program that has been started.
+pub(crate) struct Program {
+    java: Java,
+    process: Process,
+    start: Instant,
+    handled_bytes: usize,
+}
+
+impl Program {
+    /// Waits for its next request, or with `None` for its end. Fails if the program does.
+    pub fn next_request(&mut self) -> Option<String> {
+        let Java { arguments, time_limit, .. } = &self.java;
+        loop {
+            let status = self.process.status();
+            for line in self.process.stdout()[self.handled_bytes..].split_inclusive('\n') {
+                let Some(text) = line.strip_suffix('\n') else { break };
+                self.handled_bytes += line.len();
+                match text.strip_prefix(REQUEST_PREFIX) {
+                    Some(request) => return Some(request.to_owned()),
+                    None => println!("{text}"),
+                }
+            }
+            if let Some(status) = status {
+                assert!(status.success(), "{arguments:?} failed: {status}");
+                return None;
+            }
+            assert!(self.start.elapsed() < *time_limit, "{arguments:?} hangs");
+            thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    /// Answers its last request.
+    pub fn answer(&mut self, line: &str) {
+        self.process.send_line(line);
     }
 }

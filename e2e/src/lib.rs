@@ -10,6 +10,7 @@ mod authority;
 mod cluster;
 pub mod cluster_benchmark;
 mod disk;
+mod figure;
 mod gateway;
 mod grampus;
 mod hbase;
@@ -19,7 +20,9 @@ mod kubernetes;
 mod minio;
 mod port;
 mod process;
+mod slow_link;
 mod tool;
+mod usage;
 pub mod ycsb;
 
 use std::path::{Path, PathBuf};
@@ -33,6 +36,7 @@ use tokio::runtime::Runtime;
 pub use crate::authority::Authority;
 pub use crate::cluster::{Cluster, Node, Role, Site};
 pub use crate::disk::SmallDisk;
+pub use crate::figure::{Comparison, Figure};
 pub use crate::gateway::Gateway;
 pub use crate::grampus::{Grampus, Ports, grampus_binary};
 pub use crate::hbase::Hbase;
@@ -42,6 +46,7 @@ pub use crate::minio::Minio;
 pub use crate::port::Port;
 pub use crate::process::{Process, command, isolated_command};
 pub use crate::tool::{Ran, Tool};
+pub use crate::usage::Usage;
 
 /// How long a wait may last. It is long, since it should end only tests that would hang.
 pub const PATIENCE: Duration = Duration::from_secs(300);
@@ -101,10 +106,4 @@ pub fn prepare(script: &str, arguments: &[&str]) -> String {
     let output = command(e2e_path(script)).args(arguments).output().expect("setpriv runs");
     assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8_lossy(&output.stdout).trim().to_owned()
-}
-
-/// Three significant digits, or all that are before the point.
-fn three_digits(value: f64) -> String {
-    let decimals = (2.0 - value.log10().floor()).clamp(0.0, 4.0) as usize;
-    format!("{value:.decimals$}")
 }

@@ -48,6 +48,16 @@ impl Minio {
         self.folder.path().join("data").join(Self::BUCKET)
     }
 
+    /// Its process.
+    pub fn process(&self) -> &Process {
+        &self.process
+    }
+
+    /// The port that it listens on.
+    pub fn port(&self) -> &Port {
+        &self.port
+    }
+
     /// Sends it a signal, such as one that freezes it.
     pub fn signal(&mut self, signal: rustix::process::Signal) {
         self.process.signal(signal);
@@ -79,8 +89,13 @@ impl Minio {
 
     /// The `AWS_*` variables that lead a client to it.
     pub fn variables(&self) -> Vec<(&'static str, String)> {
+        Self::variables_for(&self.port)
+    }
+
+    /// The same for a port that leads to it.
+    pub fn variables_for(port: &Port) -> Vec<(&'static str, String)> {
         vec![
-            ("AWS_ENDPOINT_URL", format!("http://127.0.0.1:{}", self.port)),
+            ("AWS_ENDPOINT_URL", format!("http://127.0.0.1:{port}")),
             ("AWS_ALLOW_HTTP", "true".to_owned()),
             ("AWS_REGION", "us-east-1".to_owned()),
             ("AWS_ACCESS_KEY_ID", USER.to_owned()),

@@ -47,6 +47,14 @@ impl Port {
         self.http_get(path)?.split(' ').nth(1)?.parse().ok()
     }
 
+    /// The sum of the series of a metric that an HTTP server on it has at `/metrics`.
+    pub fn metric(&self, name: &str) -> f64 {
+        let metrics = self.http_get("/metrics").expect("metrics");
+        let series = metrics.lines().filter(|line| line.split([' ', '{']).next() == Some(name));
+        let values = series.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok());
+        values.reduce(|sum, value| sum + value).unwrap_or_else(|| panic!("no metric {name}"))
+    }
+
     /// The whole answer of an HTTP server on it to a GET.
     pub fn http_get(&self, path: &str) -> Option<String> {
         let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, self.number)).ok()?;

@@ -7,12 +7,11 @@ use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{LazyLock, mpsc};
 use std::thread;
-use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::NamedTempFile;
 
-use crate::wait_for;
+use crate::{Usage, wait_for};
 
 /// How much of a process's log a failing test shows.
 const SHOWN_LOG_LINES: usize = 40;
@@ -152,41 +151,9 @@ impl Process {
         }
     }
 
-    /// The most memory that it has had resident.
-    pub fn peak_memory_bytes(&self) -> u64 {
-        self.status_bytes("VmHWM:")
-    }
-
-    /// The memory that it has resident now.
-    pub fn memory_bytes(&self) -> u64 {
-        self.status_bytes("VmRSS:")
-    }
-
-    fn status_bytes(&self, label: &str) -> u64 {
-        let status = self.proc_file("status");
-        let line = status.lines().find_map(|line| line.strip_prefix(label));
-        let kibibytes = line.and_then(|line| line.split_whitespace().next()?.parse::<u64>().ok());
-        kibibytes.expect("a size") << 10
-    }
-
-    /// How many files and sockets it has open.
-    pub fn descriptors(&self) -> usize {
-        fs::read_dir(format!("/proc/{}/fd", self.id())).expect("a process").count()
-    }
-
-    /// The user and system time of all its threads.
-    pub fn cpu_time(&self) -> Duration {
-        let stat = self.proc_file("stat");
-        // The name, in brackets, may hold spaces. The two times are the 12th and 13th after it.
-        let (_, fields) = stat.rsplit_once(')').expect("a name in brackets");
-        let times = fields.split_whitespace().skip(11).take(2);
-        let ticks: u64 = times.map(|ticks| ticks.parse::<u64>().expect("a count of ticks")).sum();
-        Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second())
-    }
-
-    fn proc_file(&self, name: &str) -> String {
-        fs::read_to_string(format!("/proc/{}/{name}", self.id()))
-            .unwrap_or_else(|error| panic!("{} is gone: {error}", self.name))
+    /// What it has used of the machine.
+    pub fn usage(&self) -> Usage {
+        Usage(self.id())
     }
 }
 

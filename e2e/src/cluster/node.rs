@@ -5,13 +5,12 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustix::process::Signal;
 use tempfile::TempDir;
 
-use crate::{Port, Process, grampus_binary, isolated_command, temporary_folder, wait_for};
+use crate::{Port, Process, Usage, grampus_binary, isolated_command, temporary_folder, wait_for};
 
 /// What a node runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -187,14 +186,9 @@ impl Node {
         fs::remove_dir_all(self.data_dir()).expect("a data directory");
     }
 
-    /// The user and system time of its current run.
-    pub fn cpu_time(&self) -> Duration {
-        self.with_process(|process| process.cpu_time())
-    }
-
-    /// The most memory that its current run has had resident.
-    pub fn peak_memory_bytes(&self) -> u64 {
-        self.with_process(|process| process.peak_memory_bytes())
+    /// What its current run has used of the machine.
+    pub fn usage(&self) -> Usage {
+        self.with_process(|process| process.usage())
     }
 
     /// Runs `work` on its current run.

@@ -8,7 +8,7 @@ use grampus_client::Table;
 
 use super::load::{create_table, fill, put};
 use super::{Figure, Scale};
-use crate::{Cluster, Node, Role, Site, block_on};
+use crate::{Cluster, Role, Site, block_on};
 
 /// Two for each server.
 const REGIONS: usize = 6;
@@ -26,7 +26,8 @@ pub(super) fn replicas(site: &Site, scale: &Scale) -> Vec<Figure> {
         let table = create_table(&cluster.client(), "t", REGIONS);
         write(&table, WRITERS, scale.busy / 5);
         let alone = write(&table, 1, scale.busy);
-        let cpu_time = || cluster.nodes().iter().map(Node::cpu_time).sum::<Duration>();
+        let cpu_time =
+            || cluster.nodes().iter().map(|node| node.usage().cpu_time()).sum::<Duration>();
         let before = cpu_time();
         let together = write(&table, WRITERS, scale.busy);
         let (cpu_micros, puts) = ((cpu_time() - before).as_secs_f64() * 1e6, together.len() as f64);

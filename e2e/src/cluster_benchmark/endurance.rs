@@ -64,7 +64,7 @@ pub(super) fn overload(site: &Site, scale: &Scale) -> Vec<Figure> {
     });
     let mean = |rates: &[f64]| (rates.iter().sum::<f64>() / rates.len() as f64).max(1.0);
     let slowest = too_many.iter().copied().fold(f64::MAX, f64::min);
-    let memory = grampus.process().peak_memory_bytes() as f64 / MEMORY_BYTES as f64;
+    let memory = grampus.process().usage().peak_memory_bytes() as f64 / MEMORY_BYTES as f64;
     vec![
         Figure::new("overload: rows/s with enough writers", mean(&enough)),
         Figure::new("overload: with ten times as many, ratio", mean(&too_many) / mean(&enough)),
@@ -90,10 +90,9 @@ const GAUGES: [&str; 5] = [
 ];
 
 fn gauges(cluster: &Cluster) -> [u64; 5] {
-    let memory = |nodes: &[Node]| -> u64 {
-        nodes.iter().map(|node| node.with_process(|process| process.memory_bytes())).sum()
-    };
-    let descriptors = cluster.nodes().iter().map(|node| node.with_process(|it| it.descriptors()));
+    let memory =
+        |nodes: &[Node]| -> u64 { nodes.iter().map(|node| node.usage().memory_bytes()).sum() };
+    let descriptors = cluster.nodes().iter().map(|node| node.usage().descriptors());
     let volumes = cluster.region_servers().iter().map(|node| folder_bytes(&node.data_dir()));
     [
         memory(cluster.region_servers()) >> 20,

@@ -6,10 +6,9 @@ mod load;
 mod pauses;
 mod regions;
 
-use std::fmt;
 use std::time::Duration;
 
-use crate::Site;
+use crate::{Figure, Site};
 
 /// A part starts clusters of its own, and measures them.
 pub type Part = fn(&Site, &Scale) -> Vec<Figure>;
@@ -75,38 +74,4 @@ impl Scale {
         idle: Duration::from_secs(1),
         soak: Duration::from_secs(2),
     };
-}
-
-/// One result. It prints as a row of a Markdown table.
-#[derive(Clone, Debug)]
-pub struct Figure {
-    /// What was measured, with its unit.
-    pub measure: String,
-    /// How much it was.
-    pub value: f64,
-}
-
-impl Figure {
-    /// The first lines of that table.
-    pub const HEADER: &str = "| measure | value |\n| --- | ---: |";
-
-    fn new(measure: impl Into<String>, value: f64) -> Self {
-        Self { measure: measure.into(), value }
-    }
-
-    /// A time.
-    pub fn seconds(measure: impl fmt::Display, time: Duration) -> Self {
-        Self::new(format!("{measure}, s"), time.as_secs_f64())
-    }
-
-    /// A size.
-    pub fn mebibytes(measure: impl fmt::Display, bytes: u64) -> Self {
-        Self::new(format!("{measure}, MiB"), bytes as f64 / f64::from(1 << 20))
-    }
-}
-
-impl fmt::Display for Figure {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "| {:76} | {:>8} |", self.measure, crate::three_digits(self.value))
-    }
 }

@@ -44,7 +44,7 @@ fn written(site: &Site, scale: &Scale) -> Vec<Figure> {
         Figure::seconds(format!("{subject}: writing {rows} rows"), writing),
         Figure::seconds(format!("{subject}: flushing them"), flushing),
         Figure::seconds(format!("{subject}: scanning them"), scanning),
-        Figure::mebibytes(format!("{subject}: peak memory"), server.peak_memory_bytes()),
+        Figure::mebibytes(format!("{subject}: peak memory"), server.usage().peak_memory_bytes()),
     ]
 }
 
@@ -53,10 +53,10 @@ fn idle(site: &Site, scale: &Scale) -> Vec<Figure> {
     create_table(&cluster.client(), "t", scale.idle_regions);
     cluster.settle();
     let (server, master) = (&cluster.region_servers()[0], &cluster.masters()[0]);
-    let (before, watched) = ([server, master].map(Node::cpu_time), scale.idle / 3);
+    let (before, watched) = ([server, master].map(|node| node.usage().cpu_time()), scale.idle / 3);
     thread::sleep(watched);
     let percent = |node: &Node, before: Duration| {
-        100.0 * (node.cpu_time() - before).div_duration_f64(watched)
+        100.0 * (node.usage().cpu_time() - before).div_duration_f64(watched)
     };
     let subject = format!("{} idle regions on one server", scale.idle_regions);
     vec![
@@ -65,6 +65,6 @@ fn idle(site: &Site, scale: &Scale) -> Vec<Figure> {
             format!("{subject}: the master's CPU, % of a core"),
             percent(master, before[1]),
         ),
-        Figure::mebibytes(format!("{subject}: peak memory"), server.peak_memory_bytes()),
+        Figure::mebibytes(format!("{subject}: peak memory"), server.usage().peak_memory_bytes()),
     ]
 }

@@ -1,121 +1,131 @@
-//! YCSB on Apache HBase and on Grampus. docs/performance.md has the method.
+//! YCSB through the stock Java client, on Grampus and on Apache HBase. docs/performance.md has the
+//! method.
 
-mod table;
+mod bucket;
+mod chart;
+mod driver;
+mod floor;
+mod growth;
+mod replicated;
+mod rust_client;
+mod standalone;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-pub use self::table::table;
-use crate::{Grampus, Hbase, Java, Server, prepare};
+pub use self::chart::chart;
+use crate::{Comparison, Figure, Grampus, Hbase};
 
-/// HBase's heap, and Grampus's whole budget.
-const MEMORY_GIBIBYTES: u32 = 4;
+/// HBase's heap, and Grampus's whole budget, unless a part says otherwise.
+const MEMORY_BYTES: u64 = 4 << 30;
+/// The values of one row.
+const ROW_VALUE_BYTES: u64 = 1000;
+/// About what one row takes in a file.
+const ROW_FILE_BYTES: u64 = 1500;
+const REGIONS: u64 = 4;
 
-/// What to run.
+/// A part starts servers of its own, and measures them.
+pub type Part = fn(&Plan) -> Comparison;
+
+/// The parts, by name.
+pub const PARTS: [(&str, Part); 9] = [
+    ("core", standalone::core),
+    ("large", standalone::large_table),
+    ("amplification", standalone::amplification),
+    ("synced", standalone::synced),
+    ("cluster", replicated::cluster),
+    ("bucket", bucket::slow_bucket),
+    ("growth", growth::tenfold),
+    ("floor", floor::floor),
+    ("grpc", rust_client::over_grpc),
+];
+
+/// The workloads that follow the load of the part `core`.
+pub const WORKLOADS: [&str; 11] =
+    ["get", "multi-get", "short-scan", "filtered-scan", "put", "a", "b", "c", "d", "e", "f"];
+
+/// The operations whose CPU is the headline. `a` is half gets and half puts.
+const HEADLINE: [&str; 7] = ["load", "get", "put", "a", "multi-get", "short-scan", "filtered-scan"];
+
+/// How much to measure.
 #[derive(Clone, Debug)]
 pub struct Plan {
     /// How many rows to load.
     pub rows: u64,
     /// How long each workload is measured. It is first warmed up for twice as long.
     pub measured: Duration,
-    /// The workloads that follow the load, of `a` to `f`.
+    /// Those of [`WORKLOADS`] that the part `core` runs.
     pub workloads: Vec<String>,
-    /// How many client threads each workload has.
+    /// How many client threads a workload of single calls has.
     pub threads: u32,
-    /// Whether both servers sync their logs before they acknowledge a write.
+    /// Whether servers sync their logs before they acknowledge a write.
     pub is_synced: bool,
+    /// `hbase` or `grampus`, to leave the other out.
+    pub only: Option<String>,
 }
 
 impl Default for Plan {
     fn default() -> Self {
         Self {
             rows: 300_000,
-            measured: Duration::from_secs(12),
-            workloads: ["a", "b", "c", "d", "e", "f"].map(String::from).into(),
+            measured: Duration::from_secs(8),
+            workloads: WORKLOADS.map(String::from).into(),
             threads: 16,
             is_synced: false,
+            only: None,
         }
     }
 }
 
-/// What one server did.
-#[derive(Clone, Debug)]
-pub struct Figures {
-    /// From its start, with no data, until it was ready.
-    pub start_up: Duration,
-    /// Its peak memory by then.
-    pub empty_memory_bytes: u64,
-    /// Its peak memory over the whole run.
-    pub peak_memory_bytes: u64,
-    /// The load, and then each workload.
-    pub workloads: Vec<WorkloadFigures>,
-}
-
-/// The measured stretch of one workload.
-#[derive(Clone, Debug)]
-pub struct WorkloadFigures {
-    /// `load`, or its letter.
-    pub name: String,
-    /// YCSB's operations. One of the load is a row.
-    pub operations: u64,
-    /// How long the stretch was.
-    pub elapsed: Duration,
-    /// The server's user and system time.
-    pub server_cpu: Duration,
-    /// The 99th percentile of a call's latency.
-    pub p99: Duration,
+/// Which of the two is measured.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Hbase,
+    Grampus,
 }
 
 impl Plan {
-    /// Runs it on a fresh HBase, with default settings but for the heap and durability.
-    pub fn run_on_hbase(&self) -> Figures {
+    /// Measures HBase, and then Grampus.
+    fn compare(&self, mut measure: impl FnMut(Side) -> Vec<Figure>) -> Comparison {
+        let sides = [("HBase", Side::Hbase), ("Grampus", Side::Grampus)].into_iter();
+        let is_chosen =
+            |name: &str| self.only.as_ref().is_none_or(|only| only.eq_ignore_ascii_case(name));
+        let chosen = sides.filter(|(name, _)| is_chosen(name));
+        Comparison(chosen.map(|(name, side)| (name, measure(side))).collect())
+    }
+
+    /// A fresh HBase, with default settings but for the heap, durability and `settings`.
+    fn hbase(&self, settings: &[&str]) -> Hbase {
         // The local file system ignores a sync, unless it is the raw one.
         let synced =
             ["hbase.wal.hsync=true", "fs.file.impl=org.apache.hadoop.fs.RawLocalFileSystem"];
-        let settings = if self.is_synced { &synced[..] } else { &[] };
-        prepare("reference/reference", &["classpath", "hbase"]);
-        self.run(|| Hbase::start_with(&[&format!("-Xmx{MEMORY_GIBIBYTES}g")], settings))
+        let settings = [settings, if self.is_synced { &synced } else { &[] }].concat();
+        Hbase::start_with(&[&format!("-Xmx{MEMORY_BYTES}")], &settings)
     }
 
-    /// Runs it on a fresh Grampus.
-    pub fn run_on_grampus(&self) -> Figures {
-        let grampus = Grampus::new()
-            .flag("--memory", format!("{MEMORY_GIBIBYTES}GiB"))
-            .flag("--wal-sync", if self.is_synced { "always" } else { "never" });
-        self.run(|| grampus.started())
+    /// A Grampus that is not started yet.
+    fn grampus(&self, memory_bytes: u64) -> Grampus {
+        Grampus::new()
+            .flag("--memory", memory_bytes.to_string())
+            .flag("--wal-sync", self.wal_sync())
     }
 
-    fn run<S: Server>(&self, start_server: impl FnOnce() -> S) -> Figures {
-        let start = Instant::now();
-        let server = start_server();
-        let start_up = start.elapsed();
-        let process = server.process();
-        let empty_memory_bytes = process.peak_memory_bytes();
-        eprintln!("{} is running as process {}", server.name(), process.id());
-
-        let java = Java::main("benchmark.Ycsb")
-            .against(&server)
-            .property("rows", self.rows)
-            .property("millis", self.measured.as_millis())
-            .property("workloads", self.workloads.join(","))
-            .property("threads", self.threads)
-            .without_time_limit();
-        let mut workloads = Vec::new();
-        let mut mark = (Instant::now(), Duration::ZERO);
-        java.run_answering(|request| match request.split(' ').collect::<Vec<_>>()[..] {
-            ["start"] => mark = (Instant::now(), process.cpu_time()),
-            ["stop", name, operations, p99_micros] => {
-                workloads.push(WorkloadFigures {
-                    name: name.to_owned(),
-                    operations: operations.parse().expect("a count"),
-                    elapsed: mark.0.elapsed(),
-                    server_cpu: process.cpu_time() - mark.1,
-                    p99: Duration::from_micros(p99_micros.parse().expect("a latency")),
-                });
-                eprintln!("{} has finished workload {name}", server.name());
-            }
-            _ => panic!("unknown request \"{request}\""),
-        });
-        let peak_memory_bytes = process.peak_memory_bytes();
-        Figures { start_up, empty_memory_bytes, peak_memory_bytes, workloads }
+    fn wal_sync(&self) -> &'static str {
+        if self.is_synced { "always" } else { "never" }
     }
+
+    /// A size of cache that holds a quarter of the table.
+    fn quarter_table_bytes(&self) -> u64 {
+        self.rows * ROW_FILE_BYTES / 4
+    }
+}
+
+/// The `--memory` that gives the cache this much, and the MemStores too: see docs/standalone.md.
+fn memory_for_cache(cache_bytes: u64) -> u64 {
+    const FIXED_BYTES: u64 = 128 << 20;
+    let shared_bytes = cache_bytes * 100 / 35;
+    (shared_bytes + shared_bytes.min(FIXED_BYTES)).max(FIXED_BYTES)
+}
+
+fn cpu_measure(workload: &str) -> String {
+    format!("{workload}: server CPU/operation, µs")
 }

@@ -7,15 +7,20 @@ use grampus_e2e::cluster_benchmark::{PARTS, Scale};
 use grampus_e2e::ycsb::{self, Plan};
 
 #[test]
-fn every_workload_runs_on_both_servers() {
-    let plan = Plan { rows: 2000, measured: Duration::from_millis(300), ..Plan::default() };
-    let (hbase, grampus) = (plan.run_on_hbase(), plan.run_on_grampus());
-    for side in [&hbase, &grampus] {
-        let names: Vec<_> = side.workloads.iter().map(|figures| &figures.name[..]).collect();
-        assert_eq!(names, ["load", "a", "b", "c", "d", "e", "f"]);
-        assert_eq!(side.workloads[0].operations, plan.rows);
+fn every_part_runs_against_hbase() {
+    let plan = Plan { rows: 2000, measured: Duration::from_millis(200), ..Plan::default() };
+    for (name, part) in ycsb::PARTS {
+        // HBase takes long to start, so the short form starts it once.
+        let has_hbase = name == "core" || grampus_e2e::is_full();
+        let only = (!has_hbase).then(|| "grampus".to_owned());
+        let comparison = part(&Plan { only, ..plan.clone() });
+        println!("{comparison}");
+        for (side, figures) in &comparison.0 {
+            assert!(!figures.is_empty(), "{name} of {side}");
+            assert!(figures.iter().all(|figure| figure.value.is_finite()), "{name} of {side}");
+        }
+        assert_eq!(ycsb::chart(&comparison).is_some(), name == "core");
     }
-    println!("{}", ycsb::table(Some(&hbase), Some(&grampus)));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use grampus_e2e::{Grampus, Java, Server, is_full};
 fn run(class: &str, budget_mebibytes: u64) {
     let grampus = Grampus::new().flag("--memory", format!("{budget_mebibytes}MiB"));
     let grampus = grampus.flag("--wal-sync", "never").started();
-    let peak_mebibytes = || grampus.process().peak_memory_bytes().div_ceil(1 << 20);
+    let peak_mebibytes = || grampus.process().usage().peak_memory_bytes().div_ceil(1 << 20);
     let java = Java::junit(&[class]).property("budget.bytes", budget_mebibytes << 20);
     java.against(&grampus).run_answering(|note| println!("{note}: {} MiB", peak_mebibytes()));
 

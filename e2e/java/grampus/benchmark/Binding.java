@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.Vector;
+import java.util.stream.StreamSupport;
 import org.apache.hadoop.hbase.Cell;
 import org.apache.hadoop.hbase.CellUtil;
 import org.apache.hadoop.hbase.client.Delete;
@@ -19,6 +20,7 @@ import org.apache.hadoop.hbase.client.Result;
 import org.apache.hadoop.hbase.client.ResultScanner;
 import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.client.Table;
+import org.apache.hadoop.hbase.filter.Filter;
 import org.apache.hadoop.hbase.util.Bytes;
 import site.ycsb.ByteArrayByteIterator;
 import site.ycsb.ByteIterator;
@@ -36,13 +38,15 @@ final class Binding extends DB {
   private static final byte[] FAMILY = bytes(FAMILY_NAME);
 
   private final Table table;
-  private final int insertsPerCall;
+  private final int rowsPerCall;
+  private final List<Get> reads = new ArrayList<>();
   private final List<Put> inserts = new ArrayList<>();
   private long inserted;
 
-  Binding(Table table, int insertsPerCall) {
+  /** Reads and inserts wait until they fill a call of so many rows. */
+  Binding(Table table, int rowsPerCall) {
     this.table = table;
-    this.insertsPerCall = insertsPerCall;
+    this.rowsPerCall = rowsPerCall;
   }
 
   @Override
@@ -51,7 +55,16 @@ final class Binding extends DB {
     if (fields != null) {
       fields.forEach(field -> get.addColumn(FAMILY, Bytes.toBytes(field)));
     }
-    return attempt(() -> copyFields(key, table.get(get), out));
+    if (rowsPerCall == 1) {
+      return attempt(() -> copyFields(key, table.get(get), out));
+    }
+    reads.add(get);
+    return reads.size() < rowsPerCall ? Status.OK : attempt(() -> {
+      for (Result result : table.get(reads)) {
+        copyFields("of a batch", result, out);
+      }
+      reads.clear();
+    });
   }
 
   @Override
@@ -82,11 +95,14 @@ final class Binding extends DB {
   @Override
   public Status insert(String name, String key, Map<String, ByteIterator> values) {
     inserted++;
-    if (insertsPerCall == 1) {
+    if (rowsPerCall == 1) {
       return update(name, key, values);
     }
     inserts.add(put(key, values));
-    return inserts.size() < insertsPerCall ? Status.OK : sendInserts();
+    return inserts.size() < rowsPerCall ? Status.OK : attempt(() -> {
+      table.put(inserts);
+      inserts.clear();
+    });
   }
 
   @Override
@@ -94,16 +110,15 @@ final class Binding extends DB {
     return attempt(() -> table.delete(new Delete(Bytes.toBytes(key))));
   }
 
-  long inserted() {
-    return inserted;
+  /** Scans the whole table, and counts the rows that pass a filter, if there is one. */
+  long countRows(Filter filter) throws IOException {
+    try (ResultScanner scanner = table.getScanner(new Scan().setFilter(filter))) {
+      return StreamSupport.stream(scanner.spliterator(), false).count();
+    }
   }
 
-  /** Sends the inserts that have not yet filled a call. */
-  Status sendInserts() {
-    return attempt(() -> {
-      table.put(inserts);
-      inserts.clear();
-    });
+  long inserted() {
+    return inserted;
   }
 
   private static Put put(String key, Map<String, ByteIterator> values) {

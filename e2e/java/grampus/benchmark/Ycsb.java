@@ -8,118 +8,117 @@ import grampus.support.Schemas;
 import grampus.support.Workers;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Collections;
+import java.util.Arrays;
 import java.util.List;
-import java.util.concurrent.Callable;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.LongStream;
 import org.apache.hadoop.hbase.TableName;
-import site.ycsb.workloads.CoreWorkload;
+import org.apache.hadoop.hbase.client.CompactionState;
+import org.apache.hadoop.hbase.client.Connection;
+import org.apache.hadoop.hbase.client.ConnectionFactory;
 
 /**
- * Runs YCSB's load and workloads on one server. docs/performance.md has the method.
+ * Runs workloads on one server, as `e2e/src/ycsb/driver.rs` orders them.
  *
  * <p>YCSB's own launcher takes a JVM for each workload, and measures its warm-up too. So this
  * class drives YCSB's workloads itself.
  */
 public final class Ycsb {
-  private static final int LOAD_THREADS = 4;
-  private static final int ROWS_PER_LOAD_CALL = 100;
-  /** Keys are `user` and a hash of 18 or 19 digits, so these give four regions of like size. */
-  private static final String[] SPLIT_KEYS = {"user30", "user51", "user72"};
-  private static final int WARM_UP_FACTOR = 2;
+  /** Keys are `user` and a hash, whose first four digits lie about evenly between these. */
+  private static final int LOWEST_KEY = 1000;
+  private static final int HIGHEST_KEY = 9223;
+  private static final long FLUSH_INTERVAL_MILLIS = 2000;
 
   private final Cluster cluster;
-  private final int threads = Integer.parseInt(Harness.property("threads"));
-  private final long measuredMillis = Long.parseLong(Harness.property("millis"));
-  private long rows = Long.parseLong(Harness.property("rows"));
+  private final List<Connection> connections = new ArrayList<>();
+  private Workers upkeep;
+  private TableName table;
+  private long rows;
 
   private Ycsb() throws IOException {
     cluster = Cluster.underTest();
+    connections.add(cluster.connection());
   }
 
   public static void main(String[] arguments) {
-    int status = 0;
     try {
-      new Ycsb().run();
+      Ycsb ycsb = new Ycsb();
+      String result = "ready";
+      while (true) {
+        result = ycsb.obey(Harness.request(result).split(" "));
+      }
     } catch (Throwable failure) {
       failure.printStackTrace(System.out);
-      status = 1;
     }
     // The client leaves threads behind.
-    Runtime.getRuntime().halt(status);
+    Runtime.getRuntime().halt(1);
   }
 
-  private void run() throws Exception {
-    TableName warmUp = createTable();
-    load(warmUp, WARM_UP_FACTOR * rows, new Meter("warm-up"));
-    cluster.admin().disableTable(warmUp);
-    cluster.admin().deleteTable(warmUp);
-
-    TableName table = createTable();
-    Meter meter = new Meter("load");
-    meter.start();
-    load(table, rows, meter);
-    // Otherwise a server could put off part of the load's work.
-    cluster.flush(table);
-    cluster.awaitCompactions(table);
-    meter.stop();
-
-    for (String workload : Harness.property("workloads").split(",")) {
-      transact(table, workload);
-    }
-  }
-
-  private TableName createTable() throws IOException {
-    return cluster.create(Schemas.table(family(Binding.FAMILY_NAME)), SPLIT_KEYS).name();
-  }
-
-  private void load(TableName table, long count, Meter meter) throws Exception {
-    CoreWorkload workload = Workloads.create("load", count);
-    AtomicLong left = new AtomicLong(count);
-    Callable<Void> loader = () -> {
-      Binding binding = new Binding(cluster.connection().getTable(table), ROWS_PER_LOAD_CALL);
-      long remaining = left.getAndAdd(-ROWS_PER_LOAD_CALL);
-      while (remaining > 0) {
-        int inserts = (int) Math.min(remaining, ROWS_PER_LOAD_CALL);
-        long start = System.nanoTime();
-        for (int insert = 0; insert < inserts; insert++) {
-          workload.doInsert(binding, null);
-        }
-        meter.record(start, inserts);
-        remaining = left.getAndAdd(-ROWS_PER_LOAD_CALL);
+  /** An order is a verb, and then any numbers. */
+  private String obey(String[] order) throws Exception {
+    long[] numbers = Arrays.stream(order).skip(1).mapToLong(Long::parseLong).toArray();
+    switch (order[0]) {
+      case "create" -> createTable(numbers[0]);
+      case "connect" -> connect(numbers[0]);
+      case "flush" -> {
+        cluster.flush(table);
+        cluster.awaitCompactions(table);
       }
-      binding.sendInserts();
-      return null;
-    };
-    ExecutorService pool = Executors.newFixedThreadPool(LOAD_THREADS);
-    for (Future<Void> result : pool.invokeAll(Collections.nCopies(LOAD_THREADS, loader))) {
-      result.get();
+      case "compact" -> cluster.compact(table);
+      case "start-upkeep" -> startUpkeep();
+      case "stop-upkeep" -> upkeep.stop();
+      default -> {
+        return run(order[0], numbers[0], numbers[1], numbers[2], numbers[3]);
+      }
     }
-    pool.shutdown();
+    return "done";
   }
 
-  private void transact(TableName table, String name) throws Exception {
-    CoreWorkload workload = Workloads.create(name, rows);
-    Meter meter = new Meter(name);
-    Workers workers = new Workers();
+  /** Drops the last table, if there is one. */
+  private void createTable(long regions) throws Exception {
+    if (table != null) {
+      cluster.admin().disableTable(table);
+      cluster.admin().deleteTable(table);
+    }
+    String[] splitKeys = LongStream.range(1, regions)
+        .mapToObj(region -> "user" + (LOWEST_KEY + (HIGHEST_KEY - LOWEST_KEY) * region / regions))
+        .toArray(String[]::new);
+    table = cluster.create(Schemas.table(family(Binding.FAMILY_NAME)), splitKeys).name();
+    Workloads.writeFirstRow(new Binding(cluster.connection().getTable(table), 1));
+    rows = 1;
+  }
+
+  /** Has so many connections, which all know where the table's regions are. */
+  private void connect(long count) throws IOException {
+    while (connections.size() < count) {
+      connections.add(ConnectionFactory.createConnection(Cluster.configuration()));
+    }
+    for (Connection connection : connections) {
+      connection.getRegionLocator(table).getAllRegionLocations();
+    }
+  }
+
+  /** Keeps flushes and major compactions running. */
+  private void startUpkeep() {
+    upkeep = new Workers();
+    upkeep.repeat(() -> {
+      cluster.flush(table);
+      if (cluster.admin().getCompactionState(table) == CompactionState.NONE) {
+        cluster.admin().majorCompact(table);
+      }
+      Thread.sleep(FLUSH_INTERVAL_MILLIS);
+    });
+  }
+
+  private String run(String workload, long threads, long millis, long calls, long rate)
+      throws Exception {
     List<Binding> bindings = new ArrayList<>();
     for (int thread = 0; thread < threads; thread++) {
-      Binding binding = new Binding(cluster.connection().getTable(table), 1);
-      bindings.add(binding);
-      workers.repeat(() -> {
-        long start = System.nanoTime();
-        workload.doTransaction(binding, null);
-        meter.record(start, 1);
-      });
+      Connection connection = connections.get(thread % connections.size());
+      bindings.add(new Binding(connection.getTable(table), Workloads.rowsPerCall(workload)));
     }
-    Thread.sleep(WARM_UP_FACTOR * measuredMillis);
-    meter.start();
-    Thread.sleep(measuredMillis);
-    meter.stop();
-    workers.stop();
+    String result =
+        new Stretch(Workloads.create(workload, rows), millis, calls, rate).run(bindings);
     rows += bindings.stream().mapToLong(Binding::inserted).sum();
+    return result;
   }
 }

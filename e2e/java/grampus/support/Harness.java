@@ -33,9 +33,9 @@ public final class Harness {
     return property("server").equals("Grampus");
   }
 
-  /** Has the harness do something, such as kill the server, and waits until it is done. */
-  public static synchronized void request(String request) throws IOException {
+  /** Has the harness do something, such as kill the server, and gives its answer. */
+  public static synchronized String request(String request) throws IOException {
     System.out.println("@harness " + request);
-    Objects.requireNonNull(ANSWERS.readLine(), "the harness has gone");
+    return Objects.requireNonNull(ANSWERS.readLine(), "the harness has gone");
   }
 }

@@ -1,0 +1,134 @@
+//! A standalone Grampus on MinIO, with 30 ms added to each request.
+
+use std::time::Duration;
+use std::{fs, thread};
+
+use super::driver::{Driver, Stretch};
+use super::{MEMORY_BYTES, Plan, REGIONS, memory_for_cache};
+use crate::slow_link::SlowLink;
+use crate::{Comparison, Figure, Grampus, Minio, Server, wait_for};
+
+const DELAY: Duration = Duration::from_millis(30);
+/// S3 Standard's list prices in us-east-1, for a thousand requests.
+const READ_DOLLARS: f64 = 0.0004;
+const WRITE_DOLLARS: f64 = 0.005;
+/// A sustained load is watched in so many windows, each an eighth of the measured time.
+const WINDOWS: u32 = 24;
+
+pub(super) fn slow_bucket(plan: &Plan) -> Comparison {
+    let minio = Minio::start();
+    let link = SlowLink::to(minio.port(), DELAY);
+    let grampus = plan.grampus(MEMORY_BYTES).on_minio(&minio);
+    let grampus = grampus.variables(Minio::variables_for(&link.port)).started();
+    let driver = Driver::against(&grampus, plan);
+    let mut bench = Bench { plan, link: &link, grampus, driver, figures: Vec::new() };
+    bench.sustained_load();
+    bench.price("load", |driver| driver.load(REGIONS, plan.rows));
+    bench.driver.order("compact");
+    bench.cold_scan();
+
+    let memory = memory_for_cache(plan.quarter_table_bytes()).to_string();
+    bench.restart(&[("--memory", &memory)]);
+    bench.price("gets that hit the disk cache", |driver| driver.run("uniform-get", plan.measured));
+    bench.restart(&[("--disk-cache", "0")]);
+    bench.driver.run("uniform-get", plan.measured / 8);
+    bench.price("gets with no disk cache", |driver| driver.run("uniform-get", plan.measured / 2));
+    bench.restart(&[("--disk-cache", "10GiB")]);
+    bench.price("a", |driver| {
+        let stretch = driver.run("a", plan.measured);
+        driver.order("flush");
+        stretch
+    });
+    bench.full_memory();
+    Comparison(vec![("Grampus", bench.figures)])
+}
+
+struct Bench<'a> {
+    plan: &'a Plan,
+    link: &'a SlowLink,
+    driver: Driver,
+    grampus: Grampus,
+    figures: Vec<Figure>,
+}
+
+impl Bench<'_> {
+    fn note(&mut self, measure: impl Into<String>, value: f64) {
+        self.figures.push(Figure::new(measure, value));
+    }
+
+    /// Empties the memory, and changes some flags for good.
+    fn restart(&mut self, flags: &[(&str, &str)]) {
+        assert!(self.grampus.terminate().success());
+        flags.iter().for_each(|(name, value)| self.grampus.set_flag(name, value));
+        self.resume();
+    }
+
+    fn resume(&mut self) {
+        self.grampus.start();
+        self.driver.servers = vec![self.grampus.process().usage()];
+        self.driver.run("get", Duration::ZERO);
+    }
+
+    fn price(&mut self, subject: &str, work: impl FnOnce(&mut Driver) -> Stretch) {
+        let before = self.link.requests();
+        let stretch = work(&mut self.driver);
+        let (after, millions) = (self.link.requests(), stretch.operations as f64 / 1e6);
+        let reads = (after.reads - before.reads) as f64 / millions;
+        let writes = (after.writes - before.writes) as f64 / millions;
+        self.note(format!("{subject}: server CPU/operation, µs"), stretch.cpu_micros());
+        self.note(format!("{subject}: GETs/million"), reads);
+        self.note(format!("{subject}: PUTs and listings/million"), writes);
+        let dollars = (reads * READ_DOLLARS + writes * WRITE_DOLLARS) / 1000.0;
+        self.note(format!("{subject}: dollars/million"), dollars);
+    }
+
+    fn sustained_load(&mut self) {
+        self.driver.load(REGIONS, self.plan.rows / 2);
+        let window = self.plan.measured / 8;
+        let rates: Vec<_> = (0..WINDOWS).map(|_| self.driver.run("load", window).rate()).collect();
+        let mean = rates.iter().sum::<f64>() / f64::from(WINDOWS);
+        let slowest = rates.into_iter().fold(mean, f64::min);
+        self.note("sustained load: rows/s", mean);
+        self.note("sustained load: slowest window, as a share of that", slowest / mean);
+        let stalled = self.grampus.ports().http.metric("grampus_write_stall_seconds_total");
+        self.note("sustained load: writes waited for flushes, s", stalled);
+    }
+
+    fn cold_scan(&mut self) {
+        self.driver.run("whole-scan", self.plan.measured / 2);
+        let warm = self.driver.run("whole-scan", self.plan.measured / 2).rate();
+        assert!(self.grampus.terminate().success());
+        fs::remove_dir_all(self.grampus.data_dir().join("cache")).expect("a disk cache");
+        self.resume();
+        let mut cold = 0.0;
+        self.price("cold scan", |driver| {
+            let stretch = driver.run("whole-scan", Duration::ZERO);
+            cold = stretch.rate();
+            stretch
+        });
+        self.note("warm scan: rows/s", warm);
+        self.note("cold scan: as a share of that", cold / warm);
+    }
+
+    /// With the cache full of reads, holds the bucket up until the MemStores are full too.
+    fn full_memory(&mut self) {
+        let Self { plan, link, driver, grampus, .. } = self;
+        let http = &grampus.ports().http;
+        let limit = http.metric("grampus_memstore_limit_bytes");
+        thread::scope(|scope| {
+            let held = link.hold();
+            let watcher = scope.spawn(|| {
+                let is_full = || http.metric("grampus_memstore_size_bytes") >= limit;
+                wait_for("full MemStores", || is_full().then_some(()));
+                drop(held);
+            });
+            while !watcher.is_finished() {
+                driver.run("load", plan.measured / 8);
+            }
+        });
+        driver.run("load", plan.measured / 2);
+        self.figures.push(Figure::mebibytes("full: the two budgets", 2 * limit as u64));
+        let peak_bytes = self.grampus.process().usage().peak_memory_bytes();
+        self.figures.push(Figure::mebibytes("full: peak memory", peak_bytes));
+    }
+}

@@ -1,0 +1,120 @@
+//! One process of each, with its files in a local directory.
+
+use std::time::Instant;
+
+use super::driver::{Driver, Stretch};
+use super::{
+    HEADLINE, MEMORY_BYTES, Plan, REGIONS, ROW_VALUE_BYTES, Side, cpu_measure, memory_for_cache,
+};
+use crate::{Comparison, Figure, Server, prepare};
+
+/// Amplification leaps with each compaction, so it is read at several points of a long load.
+const LONG_LOAD_STAGES: u64 = 4;
+/// How many times the usual time gives enough calls for a p99.9.
+const TAIL_FACTOR: u32 = 3;
+
+fn start(side: Side, plan: &Plan) -> Box<dyn Server> {
+    match side {
+        Side::Hbase => Box::new(plan.hbase(&[])),
+        Side::Grampus => Box::new(plan.grampus(MEMORY_BYTES).started()),
+    }
+}
+
+/// Every workload on a table that fits in the cache, and then latency at a fixed rate.
+pub(super) fn core(plan: &Plan) -> Comparison {
+    prepare("reference/reference", &["classpath", "hbase"]);
+    let mut fixed_rate = None;
+    plan.compare(|side| {
+        let launched = Instant::now();
+        let server = start(side, plan);
+        let mut figures = vec![
+            Figure::seconds("empty: start-up", launched.elapsed()),
+            Figure::mebibytes("empty: memory", server.process().usage().peak_memory_bytes()),
+        ];
+        let mut driver = Driver::against(&*server, plan);
+        let mut stretches = vec![driver.measure_load(REGIONS, plan.rows)];
+        stretches.extend(plan.workloads.iter().map(|workload| driver.measure(workload)));
+        figures.extend(stretches.iter().flat_map(Stretch::figures));
+        let of = |workload: &str| stretches.iter().find(|stretch| stretch.workload == workload);
+        let logarithms = HEADLINE.iter().map(|workload| Some(of(workload)?.cpu_micros().ln()));
+        if let Some(sum) = logarithms.sum::<Option<f64>>() {
+            let mean = (sum / HEADLINE.len() as f64).exp();
+            figures.push(Figure::new(cpu_measure("geometric mean"), mean));
+        }
+        if let Some(best) = of("a") {
+            driver.fixed_rate = *fixed_rate.get_or_insert((best.rate() / 2.0).ceil() as u64);
+            figures.extend(tail_latency(&mut driver, plan));
+        }
+        figures.push(driver.peak_memory());
+        figures
+    })
+}
+
+fn tail_latency(driver: &mut Driver, plan: &Plan) -> [Figure; 3] {
+    driver.order("start-upkeep");
+    driver.run("a", plan.measured);
+    let stretch = driver.run("a", TAIL_FACTOR * plan.measured);
+    driver.order("stop-upkeep");
+    [
+        Figure::new("a at a fixed rate: operations/s", stretch.rate()),
+        Figure::new("a at a fixed rate: p99, ms", stretch.p99.as_secs_f64() * 1e3),
+        Figure::new("a at a fixed rate: p99.9, ms", stretch.p999.as_secs_f64() * 1e3),
+    ]
+}
+
+/// Reads of a table four times the cache.
+pub(super) fn large_table(plan: &Plan) -> Comparison {
+    let cache_bytes = plan.quarter_table_bytes();
+    plan.compare(|side| {
+        let share = cache_bytes as f64 / MEMORY_BYTES as f64;
+        let server: Box<dyn Server> = match side {
+            Side::Hbase => Box::new(plan.hbase(&[&format!("hfile.block.cache.size={share}")])),
+            Side::Grampus => Box::new(plan.grampus(memory_for_cache(cache_bytes)).started()),
+        };
+        let mut driver = Driver::against(&*server, plan);
+        driver.load(REGIONS, plan.rows);
+        ["get", "uniform-get"].iter().flat_map(|name| driver.measure(name).figures()).collect()
+    })
+}
+
+/// What a long load writes to the log and to files.
+pub(super) fn amplification(plan: &Plan) -> Comparison {
+    plan.compare(|side| {
+        let server = start(side, plan);
+        let mut driver = Driver::against(&*server, plan);
+        let usage = server.process().usage();
+        let before = usage.written_bytes();
+        let (mut rows, mut figures) = (0, Vec::new());
+        driver.order(&format!("create {REGIONS}"));
+        for stage in 1..=LONG_LOAD_STAGES {
+            rows += driver.load_more(2 * plan.rows).operations;
+            let factor = (usage.written_bytes() - before) as f64 / (rows * ROW_VALUE_BYTES) as f64;
+            let measure = format!("{} times the rows: bytes written/byte of values", 2 * stage);
+            figures.push(Figure::new(measure, factor));
+        }
+        figures.push(driver.peak_memory());
+        figures
+    })
+}
+
+/// Puts that are synced before they are acknowledged.
+pub(super) fn synced(plan: &Plan) -> Comparison {
+    let plan = &Plan { is_synced: true, ..plan.clone() };
+    let puts = |driver: &mut Driver| {
+        driver.load(REGIONS, plan.rows / 10);
+        Vec::from(driver.measure("put").figures())
+    };
+    plan.compare(|side| match side {
+        Side::Hbase => puts(&mut Driver::against(&plan.hbase(&[]), plan)),
+        Side::Grampus => {
+            let grampus = plan.grampus(MEMORY_BYTES).started();
+            let mut driver = Driver::against(&grampus, plan);
+            let mut figures = puts(&mut driver);
+            let syncs = || grampus.ports().http.metric("grampus_log_syncs_total");
+            let before = syncs();
+            let count = driver.run("put", plan.measured / 4).operations;
+            figures.push(Figure::new("put: operations/sync", count as f64 / (syncs() - before)));
+            figures
+        }
+    })
+}
