@@ -7,6 +7,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures::future::join_all;
 use grampus_catalog::{Catalog, CatalogOptions, Transaction};
 use grampus_env::sim::{self, World};
 use grampus_master::{Master, MasterOptions, Placed, plan_moves};
@@ -19,6 +20,8 @@ const SMALL: usize = 1_000;
 const LARGE: usize = 100_000;
 /// Enough for the large catalog to write several checkpoints.
 const COMMITS: usize = 60_000;
+/// How many commits share a PUT in a busy cluster.
+const COMMITS_AT_ONCE: usize = 500;
 
 fn main() {
     let [small, large] = [SMALL, LARGE].map(|size| sim::run(1, |world| measure(world, size)));
@@ -26,6 +29,7 @@ fn main() {
     for (name, small, large) in [
         ("commit, median", small.median_commit, large.median_commit),
         ("commit, mean with checkpoints", small.mean_commit, large.mean_commit),
+        ("commit, mean of many at once", small.shared_commit, large.shared_commit),
         ("balancer run, with a new server", small.balancer, large.balancer),
     ] {
         let ratio = large.as_secs_f64() / small.as_secs_f64();
@@ -55,6 +59,7 @@ fn time_plan(name: &str, place: impl Fn(usize) -> Placed) {
 struct Costs {
     median_commit: Duration,
     mean_commit: Duration,
+    shared_commit: Duration,
     balancer: Duration,
 }
 
@@ -78,20 +83,29 @@ async fn measure(world: World, size: usize) -> Costs {
     let balancer = start.elapsed();
 
     let regions: Vec<_> = state.all_regions().collect();
-    let mut times = Vec::new();
-    for number in 1..=COMMITS {
-        let region = regions[world.random_below(size as u64) as usize];
+    let flush = async |region: usize, number: usize| {
+        let region = regions[region % size];
         let (epoch, entries) = (region.epoch, Vec::new());
         let flushed_through = Sequence(Sequence::start_of(epoch).0 + number as u64);
         let change = RegionChange::Flush { entries, flushed_through, release: false, clock_ms: 0 };
         let commit = Commit::Region { region: region.id, epoch, change };
-        let start = Instant::now();
         master.commit(caller(region.owner.unwrap()), commit).await.unwrap();
+    };
+    let mut times = Vec::new();
+    for number in 1..=COMMITS {
+        let start = Instant::now();
+        flush(world.random_below(size as u64) as usize, number).await;
         times.push(start.elapsed());
     }
     times.sort();
     let mean_commit = times.iter().sum::<Duration>() / COMMITS as u32;
-    Costs { median_commit: times[COMMITS / 2], mean_commit, balancer }
+
+    let start = Instant::now();
+    for first in (COMMITS + 1..=2 * COMMITS).step_by(COMMITS_AT_ONCE) {
+        join_all((first..first + COMMITS_AT_ONCE).map(|number| flush(number, number))).await;
+    }
+    let shared_commit = start.elapsed() / COMMITS as u32;
+    Costs { median_commit: times[COMMITS / 2], mean_commit, shared_commit, balancer }
 }
 
 /// Opens `size` regions on all servers but the last.
