@@ -52,6 +52,10 @@ impl Test {
     /// As a filter reads it: "stored value OPERATOR operand".
     #[inline]
     pub fn passes(&mut self, stored: &[u8]) -> Result<bool> {
+        // The commonest test, which most values fail by their length alone.
+        if let (CompareOperator::Equal, Operand::Whole(value)) = (self.operator, &self.operand) {
+            return Ok(value[..] == *stored);
+        }
         Ok(self.operator != CompareOperator::NoOp
             && holds(self.operator, self.operand.compare(stored)?.reverse()))
     }

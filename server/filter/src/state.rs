@@ -30,17 +30,20 @@ impl FilterState {
     }
 
     /// The work of judging a row or a cell, where a simple filter's is 1.
+    #[inline]
     pub fn cost(&self) -> u32 {
         self.cost
     }
 
     /// Judges a row by its key.
+    #[inline]
     pub fn begin_row(&mut self, row: &[u8]) -> Result<RowVerdict> {
         self.has_left_row = false;
         self.root.begin_row(row)
     }
 
     /// Judges a cell of the row.
+    #[inline]
     pub fn cell(&mut self, cell: Cell<'_>) -> Result<CellVerdict> {
         if !self.has_left_row {
             let verdict = self.root.cell(cell)?;
@@ -65,6 +68,7 @@ impl FilterState {
     }
 
     /// Judges the row, whose cells follow `start` in `result`, and removes those that do not stay.
+    #[inline]
     pub fn end_row(&mut self, result: &mut CellsBuilder, start: CellsMark) {
         if !self.needs_whole_row {
             return;
@@ -86,6 +90,7 @@ impl FilterState {
     }
 
     /// Whether no row can pass any more, whatever its key.
+    #[inline]
     pub fn is_done(&self) -> bool {
         self.root.is_done()
     }

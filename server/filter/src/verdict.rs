@@ -48,6 +48,7 @@ impl Verdict {
 
     /// What both verdicts allow.
     #[must_use]
+    #[inline]
     pub fn and(self, other: Self) -> Self {
         Self { include: self.include && other.include, skip: self.skip.max(other.skip) }
     }
@@ -81,6 +82,7 @@ impl CellVerdict {
         if passes { Self::INCLUDE } else { Self::exclude(otherwise) }
     }
 
+    #[inline]
     pub(crate) fn includes(&self) -> bool {
         matches!(self, Self::Judged(verdict) if verdict.include)
     }
@@ -97,6 +99,7 @@ impl CellVerdict {
     }
 
     /// The verdict of a scan that steps to the next cell in place of seeking.
+    #[inline]
     pub(crate) fn without_seek(&self) -> Verdict {
         match self {
             Self::Judged(verdict) => *verdict,

@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use grampus_model::cluster::Sequence;
 use grampus_model::{Cell, Key};
+use smallvec::SmallVec;
 
 use crate::block::Block;
-use crate::data::{DataBlock, Slot};
+use crate::data::{DataBlock, PlainCells, Slot};
 use crate::frame::BlockHandle;
 use crate::index::IndexBlock;
 use crate::metadata::Metadata;
@@ -25,7 +26,7 @@ struct Step {
 /// A position in a file. It starts on no cell.
 pub struct Cursor {
     metadata: Arc<Metadata>,
-    path: Vec<Step>,
+    path: SmallVec<[Step; 2]>,
     /// The block to which a complete `path` leads.
     block: Option<Arc<DataBlock>>,
     /// The cell of `block` that was visited last.
@@ -39,7 +40,8 @@ impl Cursor {
     /// A cursor on an open file.
     #[inline]
     pub fn new(metadata: Arc<Metadata>) -> Self {
-        Self { metadata, path: Vec::new(), block: None, cell_index: 0, slot: None, waiting: None }
+        let path = SmallVec::new();
+        Self { metadata, path, block: None, cell_index: 0, slot: None, waiting: None }
     }
 
     /// The file.
@@ -60,11 +62,25 @@ impl Cursor {
         self.slot.as_ref().is_some_and(|slot| slot.continues_row)
     }
 
-    /// Makes the rest of the cell's row quick to read.
+    /// The cells of this row from the current one on, for as long as they are *plain*: a value
+    /// without tags, after which its block goes on with another column.
     #[inline]
-    pub fn preload_row(&self) {
+    pub fn plain_cells(&self) -> Option<PlainCells<'_>> {
+        self.slot.as_ref()?;
+        Some(self.block.as_ref()?.plain_cells(self.cell_index))
+    }
+
+    /// Moves past so many of those cells, which never leaves the block.
+    #[inline]
+    pub fn pass_plain_cells(&mut self, count: usize) {
+        self.visit(self.cell_index + count);
+    }
+
+    /// Makes about so many rows quick to read, from the current cell on.
+    #[inline]
+    pub fn preload_rows(&self, rows: usize) {
         if let (Some(_), Some(block)) = (&self.slot, &self.block) {
-            block.preload_row(self.cell_index);
+            block.preload_rows(self.cell_index, rows);
         }
     }
 

@@ -3,13 +3,16 @@
 use std::ops::Range;
 
 use grampus_model::cluster::Sequence;
-use grampus_model::{Cell, CellLayout, Key};
+use grampus_model::{Cell, CellKind, CellLayout, Key};
+use prefetch_index::prefetch_index;
 
 use crate::directory::Directory;
 use crate::input::{Input, put_varint};
 
 /// Marks the start of a cell that has the row of the one before. No block is this large.
 const CONTINUES_ROW: u32 = 1 << 31;
+/// Marks that of a [plain](crate::Cursor::plain_cells) cell.
+const IS_PLAIN: u32 = 1 << 30;
 const CACHE_LINE_BYTES: usize = 64;
 /// How much of a row is fetched at once. Beyond that, the processor sees the pattern by itself.
 const PRELOADED_BYTES: usize = 2048;
@@ -63,18 +66,24 @@ pub struct DataBlock {
 
 impl DataBlock {
     pub(crate) fn parse(plain: Vec<u8>, format: CellFormat) -> Option<Self> {
-        let (mut starts, mut rows) = (Vec::new(), Vec::<(&[u8], _)>::new());
-        let mut start = 0;
+        let (mut starts, mut rows) = (Vec::<u32>::new(), Vec::new());
+        let (mut start, mut last) = (0, None::<Cell<'_>>);
         while start < plain.len() || starts.is_empty() {
             let (slot, next) = read_cell(&plain, start, format)?;
-            let row = Cell::with_layout(&plain[start..], slot.layout).row();
-            if rows.last().is_some_and(|(last, _)| *last == row) {
-                starts.push(start as u32 | CONTINUES_ROW);
-            } else {
-                rows.push((row, starts.len()));
-                starts.push(start as u32);
+            let cell = Cell::with_layout(&plain[start..slot.end as usize], slot.layout);
+            let continues_row = last.is_some_and(|last| last.row() == cell.row());
+            if let (Some(last), Some(last_start)) = (last, starts.last_mut())
+                && last.kind() == CellKind::Put
+                && last.tags().is_empty()
+                && !(continues_row && last.qualifier() == cell.qualifier())
+            {
+                *last_start |= IS_PLAIN;
             }
-            start = next;
+            if !continues_row {
+                rows.push((cell.row(), starts.len()));
+            }
+            starts.push(start as u32 | if continues_row { CONTINUES_ROW } else { 0 });
+            (start, last) = (next, Some(cell));
         }
         let rows = Directory::new(&rows);
         Some(Self { bytes: plain.into(), starts: starts.as_slice().into(), rows, format })
@@ -96,17 +105,22 @@ impl DataBlock {
         Some(Slot { continues_row: start & CONTINUES_ROW != 0, ..slot })
     }
 
-    /// Has the processor fetch the row that goes on from a cell. These reads do not depend on each
-    /// other, so their waits for memory overlap, as those of one cell after another do not.
     #[inline]
-    pub(crate) fn preload_row(&self, index: usize) {
+    pub(crate) fn plain_cells(&self, index: usize) -> PlainCells<'_> {
+        PlainCells { bytes: &self.bytes, starts: self.starts[index..].iter(), marks: IS_PLAIN }
+    }
+
+    /// Has the processor fetch the row that goes on from a cell, and `rows - 1` more of its size.
+    /// These waits for memory overlap, as those of one cell after another do not.
+    #[inline]
+    pub(crate) fn preload_rows(&self, index: usize, rows: usize) {
         let start = offset(self.starts[index]);
         let limit = self.bytes.len().min(start + PRELOADED_BYTES);
         let mut later = self.starts[index + 1..].iter();
         let next_row = later.find(|&&next| next & CONTINUES_ROW == 0 || offset(next) >= limit);
-        let end = next_row.map_or(limit, |&next| limit.min(offset(next) + 1));
-        let lines = self.bytes[start..end].iter().step_by(CACHE_LINE_BYTES);
-        std::hint::black_box(lines.fold(0, |all, byte| all | byte));
+        let row_bytes = next_row.map_or(limit, |&next| limit.min(offset(next))) - start;
+        let end = self.bytes.len().min(start + rows * row_bytes + CACHE_LINE_BYTES);
+        (start..end).step_by(CACHE_LINE_BYTES).for_each(|at| prefetch_index(&self.bytes, at));
     }
 
     #[inline]
@@ -155,9 +169,31 @@ impl DataBlock {
     }
 }
 
+/// See [`Cursor::plain_cells`](crate::Cursor::plain_cells). It ends at its first `None`.
+pub struct PlainCells<'a> {
+    bytes: &'a [u8],
+    starts: std::slice::Iter<'a, u32>,
+    /// Those that the next start must have.
+    marks: u32,
+}
+
+impl<'a> Iterator for PlainCells<'a> {
+    type Item = Cell<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Cell<'a>> {
+        let start = *self.starts.next().filter(|&start| start & self.marks == self.marks)?;
+        self.marks |= CONTINUES_ROW;
+        let rest = self.bytes.get(offset(start)..)?;
+        let mut input = Input(rest);
+        let cell_bytes = input.length()? + input.length()?;
+        Cell::parse(rest.get(..rest.len() - input.0.len() + cell_bytes)?)
+    }
+}
+
 #[inline]
 fn offset(start: u32) -> usize {
-    (start & !CONTINUES_ROW) as usize
+    (start & !(CONTINUES_ROW | IS_PLAIN)) as usize
 }
 
 /// The cell at `start`, and where the next one starts.

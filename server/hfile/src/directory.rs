@@ -12,6 +12,8 @@ const MAX_SHARED_BYTES: usize = 39;
 /// No block of [`MAX_BLOCK_BYTES`](crate::frame::MAX_BLOCK_BYTES) has more keys than this counts.
 const POSITION_BITS: u32 = 24;
 const POSITION_MASK: u64 = (1 << POSITION_BITS) - 1;
+/// To look at so many words waits for memory once, and to bisect them several times.
+const LINEAR_WORDS: usize = 64;
 
 pub(crate) struct Directory {
     shared: [u8; MAX_SHARED_BYTES],
@@ -58,11 +60,22 @@ impl Directory {
             Ordering::Equal => {}
         }
         let sought = digest(rest);
-        let index = self.words.partition_point(|word| *word < sought);
+        let index = self.count_below(sought);
         let is_found = self.words.get(index).is_some_and(|word| word & !POSITION_MASK == sought);
         let position =
             |index: usize| self.words.get(index).map_or(count, |word| (word & POSITION_MASK) as _);
         position(index)..position(index + usize::from(is_found))
+    }
+
+    #[inline]
+    fn count_below(&self, sought: u64) -> usize {
+        let mut range = 0..self.words.len();
+        while range.len() > LINEAR_WORDS {
+            let middle = range.start + range.len() / 2;
+            range =
+                if self.words[middle] < sought { middle..range.end } else { range.start..middle };
+        }
+        range.start + self.words[range].iter().filter(|word| **word < sought).count()
     }
 
     /// What it holds beyond its own size.

@@ -30,7 +30,7 @@ pub use bloom::{BloomChunk, BloomFilter, BloomKey};
 pub use checker::Checker;
 pub use codec::{Compressor, unframe};
 pub use cursor::Cursor;
-pub use data::DataBlock;
+pub use data::{DataBlock, PlainCells};
 pub use frame::{BlockHandle, BlockKind, crc32c};
 pub use index::IndexBlock;
 pub use metadata::{Description, Metadata};

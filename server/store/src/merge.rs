@@ -6,8 +6,10 @@
 use std::cmp::Ordering;
 
 use futures::future::try_join_all;
+use grampus_hfile::PlainCells;
 use grampus_model::cluster::Sequence;
 use grampus_model::{Cell, Key, Result};
+use smallvec::SmallVec;
 
 use crate::memstore::{Flushed, MemStoreCursor};
 use crate::storefile::{FileCursor, ReadOptions};
@@ -60,16 +62,21 @@ impl Source {
     #[inline(always)]
     fn advance(&mut self) -> bool {
         match self {
-            Self::File(cursor) => return cursor.advance(),
-            Self::Memory(cursor, options) => {
-                // The file shows the same key once more, which readers pass over as a duplicate.
-                if let Err(flushed) = cursor.advance()
-                    && let Some((cell, _)) = cursor.current()
-                {
-                    *self = Self::follow(flushed, *options, |file| file.seek(&cell.key()));
-                }
+            Self::File(cursor) => cursor.advance(),
+            Self::Memory(..) => self.advance_in_memory(),
+            Self::Empty => false,
+        }
+    }
+
+    fn advance_in_memory(&mut self) -> bool {
+        let Self::Memory(cursor, options) = self else { return false };
+        match cursor.advance() {
+            Ok(continues_row) => return continues_row,
+            // The file shows the same key once more, which readers pass over as a duplicate.
+            Err(flushed) if let Some((cell, _)) = cursor.current() => {
+                *self = Self::follow(flushed, *options, |file| file.seek(&cell.key()));
             }
-            Self::Empty => {}
+            Err(_) => {}
         }
         false
     }
@@ -109,7 +116,7 @@ pub(crate) struct Merge {
     sources: Vec<Source>,
     /// The sources that take part, by their current cell. In a reversed scan the others rest on
     /// the last cell of a lower row.
-    order: Vec<usize>,
+    order: SmallVec<[usize; 8]>,
     /// All other sources are known to be on later rows than the first. Until that leaves its row,
     /// it stays the first.
     is_first_alone: bool,
@@ -119,7 +126,7 @@ pub(crate) struct Merge {
 impl Merge {
     /// A merge that has no cell until [`Merge::start`] or [`Merge::step_back`].
     pub fn new(sources: Vec<Source>) -> Self {
-        Self { sources, order: Vec::new(), is_first_alone: false, is_blocked: false }
+        Self { sources, order: SmallVec::new(), is_first_alone: false, is_blocked: false }
     }
 
     /// The stored size of the data blocks that it has looked at.
@@ -170,11 +177,30 @@ impl Merge {
         continues_row
     }
 
-    /// Makes the rest of the current source's row quick to read.
+    /// Makes about so many rows of the current cell's source quick to read.
     #[inline]
-    pub fn preload_row(&self) {
+    pub fn preload_rows(&self, rows: usize) {
         if let Some(Source::File(cursor)) = self.order.first().map(|&first| &self.sources[first]) {
-            cursor.preload_row();
+            cursor.preload_rows(rows);
+        }
+    }
+
+    /// If one file alone has the current cell's row, and nothing that is above `read_point`: the
+    /// [plain cells](grampus_hfile::Cursor::plain_cells) from there on.
+    #[inline]
+    pub fn plain_cells(&self, row: &[u8], read_point: Sequence) -> Option<PlainCells<'_>> {
+        let first @ Source::File(cursor) = &self.sources[*self.order.first()?] else { return None };
+        let has_row = |&index: &usize| self.sources[index].row() == Some(row);
+        let is_alone = first.row() == Some(row) && !self.order.get(1).is_some_and(has_row);
+        is_alone.then(|| cursor.plain_cells(read_point))?
+    }
+
+    /// Moves past so many of those cells.
+    #[inline]
+    pub fn pass_plain_cells(&mut self, count: usize) {
+        if let (1.., Source::File(cursor)) = (count, &mut self.sources[self.order[0]]) {
+            cursor.pass_plain_cells(count);
+            self.reorder();
         }
     }
 
@@ -250,7 +276,7 @@ impl Merge {
         self.is_blocked = self.sources.iter().any(Source::is_blocked);
         if !self.is_blocked {
             let sources = &self.sources;
-            self.order.retain(|&index| sources[index].current().is_some());
+            self.order.retain(|&mut index| sources[index].current().is_some());
             self.order.sort_unstable_by(|&left, &right| sources[left].compare(&sources[right]));
         }
     }

@@ -11,7 +11,7 @@ use grampus_model::{Cell, CellKind, FamilySettings, Key};
 pub(crate) struct Expiry {
     now_ms: i64,
     /// Older timestamps are past the family's TTL.
-    oldest_live: i64,
+    pub oldest_live: i64,
     min_versions: u32,
 }
 

@@ -11,13 +11,13 @@ fn the_switch_ends_a_running_compaction_and_its_work_is_taken_up_later() {
         cluster.options.compaction_bytes_per_second = 10_000;
         let ([a], context) = (cluster.start().await, Context::default());
         let region = cluster.create(&a).await;
-        for first in [0, 200, 400] {
+        for first in [0, 200, 400, 600, 800] {
             a.fill(region, first..first + 200).await;
         }
         cluster.world.sleep(5 * SECOND).await;
         assert!(a.server.switch_compactions(&context, false).await.unwrap());
         cluster.world.sleep(600 * SECOND).await;
-        assert_eq!(cluster.entries(region).len(), 3);
+        assert_eq!(cluster.entries(region).len(), 5);
 
         assert!(!a.server.switch_compactions(&context, true).await.unwrap());
         cluster.world.sleep(600 * SECOND).await;

@@ -3,6 +3,8 @@
 //! The order of the checks is HBase's, since results depend on it: expiry, delete markers, time
 //! range, the family's VERSIONS, the filter, and only then the versions that the read asks for.
 
+use std::ops::Range;
+
 use bytes::Bytes;
 use grampus_filter::{CellVerdict, FilterState, Skip, Verdict};
 use grampus_model::cluster::FileInfo;
@@ -22,7 +24,7 @@ pub(super) struct Matcher {
     versions_before_filter: u32,
     versions_after_filter: u32,
     /// The places, among a row's matching cells, of those that are returned.
-    window: std::ops::Range<u64>,
+    window: Range<u64>,
 
     versions: Versions,
     /// How many of `qualifiers` this row is past.
@@ -101,6 +103,26 @@ impl Matcher {
         Ok(verdict)
     }
 
+    /// The timestamps at which [`Self::judge_plain`] can judge a value that is the only cell of its
+    /// column, as long as the row has had no other kind of cell.
+    #[inline]
+    pub fn plain_timestamps(&self) -> Option<Range<i64>> {
+        let from = self.time_range.from.max(self.expiry.oldest_live);
+        let wants_all = self.qualifiers.is_empty() && self.versions_after_filter > 0;
+        wants_all.then_some(from..self.time_range.to)
+    }
+
+    /// Judges such a value.
+    #[inline(always)]
+    pub fn judge_plain(
+        &mut self,
+        cell: Cell<'_>,
+        filter: Option<&mut FilterState>,
+    ) -> Result<Verdict> {
+        self.matched_in_column = 0;
+        self.admit(cell, filter)
+    }
+
     /// Where to go on after [`Skip::Column`], or `None` for the next cell.
     pub fn key_past_column<'a>(&'a self, row: &'a [u8], family: &'a [u8]) -> Option<Key<'a>> {
         let past = self.versions.key_past_column(row, family)?;
@@ -150,7 +172,7 @@ impl Matcher {
     }
 
     /// Puts a live version to the filter, and to the read's limits.
-    #[inline]
+    #[inline(always)]
     fn admit(&mut self, cell: Cell<'_>, filter: Option<&mut FilterState>) -> Result<Verdict> {
         let mut verdict = Verdict::INCLUDE;
         // With named columns a seek follows anyway. Otherwise the next cell is likely a new column.

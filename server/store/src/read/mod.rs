@@ -208,7 +208,7 @@ impl RegionScanner {
             }
             let has_begun = !self.walk.row.is_empty();
             if has_begun && until.is_some_and(|until| Instant(env.monotonic()) >= until) {
-                return Ok(ScanProgress::Heartbeat { cursor: self.walk.row.clone().into() });
+                return Ok(ScanProgress::Heartbeat { cursor: self.walk.row.to_vec().into() });
             }
         }
     }

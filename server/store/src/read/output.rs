@@ -4,10 +4,15 @@
 //! always has a successor, and the cell that did not fit is carried over to the next call.
 
 use grampus_filter::FilterState;
-use grampus_model::{Cells, CellsBuilder, CellsMark, Error, ErrorKind, Result, Row, ScanLimits};
+use grampus_model::{
+    Cell, Cells, CellsBuilder, CellsMark, Error, ErrorKind, Result, Row, ScanLimits,
+};
+use smallvec::SmallVec;
 
-/// Room for a typical row, so that most gets allocate once.
-const FIRST_BUFFER_BYTES: usize = 2048;
+/// A get starts with room for a typical row, and a scan for those of a short scan. Buffers of
+/// few sizes are reused sooner, while the processor still has them.
+const GET_BUFFER_BYTES: usize = 2 << 10;
+const SCAN_BUFFER_BYTES: usize = 160 << 10;
 
 /// How a scan's rows may be cut.
 #[derive(Clone, Copy)]
@@ -21,11 +26,11 @@ pub(super) struct Cuts {
 }
 
 pub(super) struct Output {
-    pub cells: CellsBuilder,
+    cells: CellsBuilder,
     limits: ScanLimits,
     cuts: Cuts,
     /// Where each finished piece ends, and whether it is partial.
-    pieces: Vec<(CellsMark, bool)>,
+    pieces: SmallVec<[(CellsMark, bool); 1]>,
     /// Where the open piece starts.
     start: CellsMark,
     complete_rows: usize,
@@ -35,7 +40,11 @@ pub(super) struct Output {
 
 impl Output {
     pub fn new(limits: ScanLimits, cuts: Cuts, carried: &Cells) -> Self {
-        let mut cells = CellsBuilder::with_capacity(FIRST_BUFFER_BYTES);
+        let mut cells = CellsBuilder::with_capacity(if limits.rows > 1 {
+            SCAN_BUFFER_BYTES
+        } else {
+            GET_BUFFER_BYTES
+        });
         carried.iter().for_each(|cell| cells.push_cell(cell));
         let (pieces, start) = Default::default();
         Self {
@@ -50,9 +59,14 @@ impl Output {
         }
     }
 
-    /// Takes note of the cell that was added at `mark`. True if the call is now full.
-    #[inline]
-    pub fn added(&mut self, mark: CellsMark) -> Result<bool> {
+    /// Adds a cell, as the filter shapes it. True if the call is now full.
+    #[inline(always)]
+    pub fn add(&mut self, cell: Cell<'_>, filter: Option<&FilterState>) -> Result<bool> {
+        let mark = self.cells.mark();
+        match filter {
+            Some(filter) => filter.emit(cell, &mut self.cells),
+            None => self.cells.push_cell(cell),
+        }
         let earlier_cells = self.cells.count_since(self.start) - 1;
         let has_bytes = self.cuts_by_size() && self.bytes_before(mark) >= self.limits.bytes;
         if earlier_cells >= self.cuts.batch || (has_bytes && earlier_cells > 0) {
@@ -103,7 +117,13 @@ impl Output {
     }
 
     /// The finished pieces, and the cells to carry over.
-    pub fn finish(self) -> (Vec<Row>, Cells) {
+    pub fn finish(mut self) -> (Vec<Row>, Cells) {
+        // A reply that waits for its client counts for its length alone.
+        if self.cells.bytes_since(CellsMark::default()) < SCAN_BUFFER_BYTES / 4
+            && self.limits.rows > 1
+        {
+            self.cells.shrink_to_fit();
+        }
         let carried = if self.has_open_row() {
             self.cells.since(self.start).collect()
         } else {

@@ -8,6 +8,7 @@ use bytes::Bytes;
 use grampus_filter::{FilterState, RowVerdict, Skip};
 use grampus_model::cluster::Sequence;
 use grampus_model::{CellKind, Key, Result, RowRange};
+use smallvec::SmallVec;
 
 use super::matcher::Matcher;
 use super::output::Output;
@@ -44,6 +45,8 @@ pub(super) enum Pause {
 enum Phase {
     /// The merges have been sent towards the next row.
     Before,
+    /// At the start of this family in the current row.
+    Entering(usize),
     /// Reading this family of the current row.
     Family(usize),
     /// The current row is done, and the merges are still somewhere in it.
@@ -54,7 +57,7 @@ pub(super) struct Walk {
     pub families: Vec<FamilyWalk>,
     pub filter: Option<FilterState>,
     /// The current row, or the last one.
-    pub row: Vec<u8>,
+    pub row: SmallVec<[u8; 32]>,
     /// A row that is read at an earlier read point than the others.
     pub resumed: Option<(Bytes, Sequence)>,
     rows: Rows,
@@ -80,7 +83,7 @@ impl Walk {
                 Rows::Reversed(range) => merge.step_back(&range.end),
             }
         }
-        let (row, phase) = (Vec::new(), Phase::Before);
+        let (row, phase) = (SmallVec::new(), Phase::Before);
         Self { families, filter, row, resumed: None, rows, read_point, keeps_tags, phase, steps: 0 }
     }
 
@@ -96,8 +99,9 @@ impl Walk {
             }
             let pause = match self.phase {
                 Phase::Before => self.begin_row(output)?,
-                Phase::Family(index) if index < self.families.len() => self.read(index, output)?,
-                Phase::Family(_) => self.end_row(output),
+                Phase::Entering(index) if index == self.families.len() => self.end_row(output),
+                Phase::Entering(index) => self.read_plain(index, output)?,
+                Phase::Family(index) => self.read(index, output)?,
                 Phase::After => self.leave_row(None),
             };
             if let Some(pause) = pause {
@@ -119,7 +123,8 @@ impl Walk {
             }
         };
         let Some(row) = row else { return Ok(Some(Pause::RowsDone)) };
-        row.clone_into(&mut self.row);
+        self.row.clear();
+        self.row.extend_from_slice(row);
 
         self.steps += self.filter.as_ref().map_or(0, FilterState::cost);
         let verdict = self.filter.as_mut().map(|filter| filter.begin_row(&self.row));
@@ -130,9 +135,9 @@ impl Walk {
                     if matches!(self.rows, Rows::Reversed(_)) {
                         merge.enter_row(&self.row);
                     }
-                    merge.preload_row();
+                    merge.preload_rows(if matches!(self.rows, Rows::Forward(_)) { 2 } else { 1 });
                 }
-                self.phase = Phase::Family(0);
+                self.phase = Phase::Entering(0);
                 return Ok(None);
             }
             Some(RowVerdict::Done) => return Ok(Some(Pause::FilterDone)),
@@ -143,21 +148,50 @@ impl Walk {
         Ok(self.leave_row(border.as_deref()))
     }
 
+    fn read_point(&self) -> Sequence {
+        match &self.resumed {
+            Some((row, earlier)) if row[..] == self.row[..] => self.read_point.min(*earlier),
+            _ => self.read_point,
+        }
+    }
+
+    /// Most rows are in one file, with one value for each column. Those need no merging, and no
+    /// tracking of markers and versions. This reads a family for as long as it is of that kind.
+    fn read_plain(&mut self, index: usize, output: &mut Output) -> Result<Option<Pause>> {
+        let read_point = self.read_point();
+        let FamilyWalk { merge, matcher, .. } = &mut self.families[index];
+        self.phase = Phase::Family(index);
+        let Some(timestamps) = matcher.plain_timestamps() else { return Ok(None) };
+        let Some(cells) = merge.plain_cells(&self.row, read_point) else { return Ok(None) };
+        let cost = self.filter.as_ref().map_or(1, FilterState::cost);
+        let (mut count, mut is_full) = (0, false);
+        for cell in cells.take_while(|cell| timestamps.contains(&cell.timestamp())) {
+            (count, self.steps) = (count + 1, self.steps + cost);
+            let verdict = matcher.judge_plain(cell, self.filter.as_mut())?;
+            is_full = verdict.include && output.add(cell, self.filter.as_ref())?;
+            if verdict.skip == Skip::Family {
+                self.phase = Phase::Entering(index + 1);
+            }
+            if is_full || verdict.skip != Skip::Cell || self.steps >= STEPS_PER_TURN {
+                break;
+            }
+        }
+        merge.pass_plain_cells(count);
+        Ok(is_full.then_some(Pause::OutputFull))
+    }
+
     /// Reads one family of the current row, to its end or to the next pause.
     fn read(&mut self, index: usize, output: &mut Output) -> Result<Option<Pause>> {
+        let read_point = self.read_point();
         let FamilyWalk { family, merge, matcher } = &mut self.families[index];
-        let read_point = match &self.resumed {
-            Some((row, earlier)) if *row == self.row => self.read_point.min(*earlier),
-            _ => self.read_point,
-        };
         let cost = self.filter.as_ref().map_or(1, FilterState::cost);
         let mut continues_row = false;
         while !merge.is_blocked() && self.steps < STEPS_PER_TURN {
             self.steps += cost;
             let current =
-                merge.current().filter(|(cell, _)| continues_row || cell.row() == self.row);
+                merge.current().filter(|(cell, _)| continues_row || *cell.row() == *self.row);
             let Some((cell, sequence)) = current else {
-                self.phase = Phase::Family(index + 1);
+                self.phase = Phase::Entering(index + 1);
                 break;
             };
             if sequence > read_point {
@@ -165,16 +199,8 @@ impl Walk {
                 continue;
             }
             let verdict = matcher.judge(cell, self.filter.as_mut())?;
-            let mut is_full = false;
-            if verdict.include {
-                let mark = output.cells.mark();
-                let cell = if self.keeps_tags { cell } else { cell.without_tags() };
-                match &self.filter {
-                    Some(filter) => filter.emit(cell, &mut output.cells),
-                    None => output.cells.push_cell(cell),
-                }
-                is_full = output.added(mark)?;
-            }
+            let cell = if self.keeps_tags { cell } else { cell.without_tags() };
+            let is_full = verdict.include && output.add(cell, self.filter.as_ref())?;
             continues_row = false;
             match verdict.skip {
                 Skip::Cell => continues_row = merge.advance(),
@@ -182,7 +208,7 @@ impl Walk {
                     Some(key) => merge.skip_to(&key),
                     None => continues_row = merge.advance(),
                 },
-                Skip::Family => self.phase = Phase::Family(index + 1),
+                Skip::Family => self.phase = Phase::Entering(index + 1),
             }
             if is_full || verdict.skip == Skip::Family {
                 return Ok(is_full.then_some(Pause::OutputFull));

@@ -5,7 +5,9 @@
 
 use std::sync::Arc;
 
-use grampus_hfile::{Block, BlockHandle, BlockKind, Cursor, Metadata, SavedTarget, Target};
+use grampus_hfile::{
+    Block, BlockHandle, BlockKind, Cursor, Metadata, PlainCells, SavedTarget, Target,
+};
 use grampus_model::cluster::Sequence;
 use grampus_model::{Cell, Key, Result};
 
@@ -101,10 +103,24 @@ impl FileCursor {
         continues_row
     }
 
-    /// Makes the rest of the cell's row quick to read.
+    /// The [plain cells](Cursor::plain_cells) from here on, if no cell is above `read_point`.
     #[inline]
-    pub fn preload_row(&self) {
-        self.inner.iter().for_each(Cursor::preload_row);
+    pub fn plain_cells(&self, read_point: Sequence) -> Option<PlainCells<'_>> {
+        let is_seen = self.sequence.unwrap_or(self.file.entry.file.max_sequence) <= read_point;
+        self.inner.as_ref().filter(|_| is_seen)?.plain_cells()
+    }
+
+    /// Moves past so many of those cells.
+    #[inline]
+    pub fn pass_plain_cells(&mut self, count: usize) {
+        self.inner.iter_mut().for_each(|inner| inner.pass_plain_cells(count));
+        self.hide_outside_range();
+    }
+
+    /// Makes about so many rows quick to read, from the current cell on.
+    #[inline]
+    pub fn preload_rows(&self, rows: usize) {
+        self.inner.iter().for_each(|inner| inner.preload_rows(rows));
     }
 
     /// Finishes a blocked move. If it fails or is dropped, the cursor stays blocked on that move.

@@ -243,7 +243,19 @@ impl Region {
     }
 
     fn insert(&self, writers: &mut Writers, edit: Edit, position: Option<LogPosition>) {
-        let bytes = edit.memory_bytes();
+        let (edit, stores) = (Arc::new(edit), self.readers.lock().stores.clone());
+        let (mut bytes, mut run) = (edit.memory_bytes(), Vec::new());
+        let mut entries = edit.entries().peekable();
+        while let Some((entry, cell)) = entries.next() {
+            run.push(entry);
+            let place = (cell.row(), cell.family());
+            if entries.peek().is_none_or(|(_, next)| (next.row(), next.family()) != place) {
+                if let Some(index) = self.family_index(cell.family()) {
+                    bytes += stores[index].active.insert(cell.row(), &mut run);
+                }
+                run.clear();
+            }
+        }
         self.engine().memstore_bytes.fetch_add(bytes, Relaxed);
         let generation = writers.backlog.active.get_or_insert_with(|| Generation {
             bytes: 0,
@@ -252,12 +264,6 @@ impl Region {
         });
         generation.bytes += bytes;
         generation.first_position = generation.first_position.or(position);
-        let stores = self.readers.lock().stores.clone();
-        for (entry, cell) in Arc::new(edit).entries() {
-            if let Some(index) = self.family_index(cell.family()) {
-                stores[index].active.insert(entry);
-            }
-        }
     }
 }
 

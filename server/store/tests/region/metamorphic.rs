@@ -10,21 +10,25 @@ use grampus_model::*;
 use crate::fixture::*;
 
 const VERSIONS: usize = 3;
-const QUALIFIERS: [&str; 4] = ["", "a", "b", "c"];
+/// The last three are alike for as long as a MemStore's entry holds of them.
+const QUALIFIERS: [&str; 5] = ["", "a", "columns", "columns1", "columns2"];
 
 /// The kept versions of each row, family and qualifier, newest first.
 type Model = BTreeMap<(String, &'static str, &'static str), Vec<(i64, String)>>;
 
 fn row(random: &mut Rng) -> String {
-    // Half of them are alike for longer than a MemStore's inline prefix.
-    format!("{}{:02}", ["", "a-long-common-prefix-"][random.usize(..2)], random.u32(..15))
+    // One row has more cells than a MemStore keeps in a list. Others end just within the start of
+    // the key that it holds inline, or just beyond it, or are alike for longer.
+    let prefix =
+        ["", "thirteen-byte", "fourteen-bytes", "a-long-common-prefix-"][random.usize(..4)];
+    if random.u32(..4) == 0 { "busy".into() } else { format!("{prefix}{:02}", random.u32(..8)) }
 }
 
 /// Timestamps only rise, and no single version is deleted. Otherwise the answer would depend on
 /// when files are written, as it does in HBase.
 fn random_mutation(random: &mut Rng, model: &mut Model, now: i64) -> Mutation {
     let (row, family) = (row(random), ["f", "g"][random.usize(..2)]);
-    let qualifier = QUALIFIERS[random.usize(..4)];
+    let qualifier = QUALIFIERS[random.usize(..QUALIFIERS.len())];
     match random.u32(..12) {
         0 => {
             model.retain(|key, _| (&key.0, key.1) != (&row, family));
