@@ -4,7 +4,8 @@ use super::driver::Driver;
 use super::{MEMORY_BYTES, Plan};
 use crate::{Comparison, Figure};
 
-/// Those of the smaller side. Each connection has one thread.
+/// Those of the smaller side. Both have so many threads, which take the connections in turn: with a
+/// thread for each of a hundred, the client has too little CPU left to compile its own code.
 const CONNECTIONS: u32 = 10;
 const ROWS_PER_REGION: u64 = 1500;
 
@@ -19,8 +20,8 @@ fn measure(plan: &Plan, factor: u32) -> Vec<Figure> {
     let (regions, factor) = (rows.div_ceil(ROWS_PER_REGION), u64::from(factor));
     driver.load(regions, rows);
     let mut figures = Vec::from(driver.load(factor * regions, factor * rows).figures());
-    driver.threads = factor as u32 * CONNECTIONS;
-    driver.order(&format!("connect {}", driver.threads));
+    driver.threads = CONNECTIONS;
+    driver.order(&format!("connect {}", factor * u64::from(CONNECTIONS)));
     // This fills the cache, which ten times the rows would take ten times as long to do.
     driver.run("filtered-scan", plan.measured / 8);
     for workload in ["get", "short-scan", "a"] {

@@ -13,7 +13,7 @@ import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.LockSupport;
 import org.HdrHistogram.ConcurrentHistogram;
 
-/** One workload for a while, with a thread for each binding. */
+/** One workload for a while. */
 final class Stretch {
   private final ConcurrentHistogram latencyMicros = new ConcurrentHistogram(3);
   private final LongAdder operations = new LongAdder();
@@ -33,9 +33,9 @@ final class Stretch {
   }
 
   /** Runs it, and gives its operations, and then its time, p99 and p99.9 in microseconds. */
-  String run(List<Binding> bindings) throws Exception {
+  String run(List<List<Binding>> bindingsOfThreads) throws Exception {
     List<Callable<Void>> threads = new ArrayList<>();
-    bindings.forEach(binding -> threads.add(() -> work(binding)));
+    bindingsOfThreads.forEach(bindings -> threads.add(() -> work(bindings)));
     ExecutorService pool = Executors.newFixedThreadPool(threads.size());
     for (Future<Void> thread : pool.invokeAll(threads)) {
       thread.get();
@@ -45,8 +45,9 @@ final class Stretch {
         latencyMicros.getValueAtPercentile(99), latencyMicros.getValueAtPercentile(99.9));
   }
 
-  private Void work(Binding binding) throws IOException {
-    while (true) {
+  /** Makes each call through the next of the bindings. */
+  private Void work(List<Binding> bindings) throws IOException {
+    for (int turn = 0; true; turn = (turn + 1) % bindings.size()) {
       long call = calls.getAndIncrement();
       // At a fixed rate, a latency counts from when its call was due, so no stall can hide.
       long dueNanos = callsPerSecond == 0 ? elapsedNanos() : call * 1_000_000_000 / callsPerSecond;
@@ -56,7 +57,7 @@ final class Stretch {
       while (elapsedNanos() < dueNanos) {
         LockSupport.parkNanos(dueNanos - elapsedNanos());
       }
-      operations.add(workload.call(binding));
+      operations.add(workload.call(bindings.get(turn)));
       latencyMicros.recordValue((elapsedNanos() - dueNanos) / 1000);
     }
   }

@@ -10,6 +10,8 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.stream.LongStream;
 import org.apache.hadoop.hbase.TableName;
 import org.apache.hadoop.hbase.client.CompactionState;
@@ -89,8 +91,10 @@ public final class Ycsb {
 
   /** Has so many connections, which all know where the table's regions are. */
   private void connect(long count) throws IOException {
+    // A connection's own pool would grow to 256 threads.
+    ExecutorService pool = Executors.newCachedThreadPool();
     while (connections.size() < count) {
-      connections.add(ConnectionFactory.createConnection(Cluster.configuration()));
+      connections.add(ConnectionFactory.createConnection(Cluster.configuration(), pool));
     }
     for (Connection connection : connections) {
       connection.getRegionLocator(table).getAllRegionLocations();
@@ -111,14 +115,18 @@ public final class Ycsb {
 
   private String run(String workload, long threads, long millis, long calls, long rate)
       throws Exception {
-    List<Binding> bindings = new ArrayList<>();
+    List<List<Binding>> bindings = new ArrayList<>();
     for (int thread = 0; thread < threads; thread++) {
-      Connection connection = connections.get(thread % connections.size());
-      bindings.add(new Binding(connection.getTable(table), Workloads.rowsPerCall(workload)));
+      List<Binding> own = new ArrayList<>();
+      for (long index = thread; index < Math.max(threads, connections.size()); index += threads) {
+        Connection connection = connections.get((int) index % connections.size());
+        own.add(new Binding(connection.getTable(table), Workloads.rowsPerCall(workload)));
+      }
+      bindings.add(own);
     }
     String result =
         new Stretch(Workloads.create(workload, rows), millis, calls, rate).run(bindings);
-    rows += bindings.stream().mapToLong(Binding::inserted).sum();
+    rows += bindings.stream().flatMap(List::stream).mapToLong(Binding::inserted).sum();
     return result;
   }
 }
