@@ -19,8 +19,8 @@ use crate::harness::{Fate, Kind};
 use crate::history::{Action, Operation};
 use crate::random::{self, Fault, Plan, Report, Violation};
 
-/// Within so many seeds each sabotage must be found.
-const SEEDS: u64 = 40;
+/// Within so many seeds each sabotage must be found. The rarest harm shows in about one of a hundred.
+const SEEDS: u64 = 500;
 
 /// Finds a seed of which a sabotaged run shows the expected harm, and an honest run none.
 fn assert_found(harm_under_sabotage: impl Fn(&Plan) -> Option<Violation>) {

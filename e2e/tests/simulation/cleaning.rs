@@ -97,7 +97,7 @@ fn a_table_is_flushed_at_its_own_size_and_compacted_only_if_it_allows_that() {
         });
         let server = server.await;
         let mut client = server.client().await;
-        for files in [2, 4, 6] {
+        for files in [2, 4, 6, 8, 10] {
             client.put(&format!("a{files}"), &[1; 600_000]).await.unwrap();
             world.sleep(LONG).await;
             assert_eq!(server.load().await.store_files, files);
