@@ -7,6 +7,7 @@
 use std::io::{self, BufRead, BufReader, IoSlice, Read, Write};
 use std::net::TcpStream;
 use std::thread;
+use std::time::Duration;
 
 use grampus_hbase_proto::pb;
 use grampus_model::{CellsBuilder, Key};
@@ -31,6 +32,8 @@ pub(super) fn floor(plan: &Plan) -> Comparison {
     };
     let ours = measure(&mut driver);
     grampus.kill();
+    // A call on the dead connection would make the client forget where the regions are.
+    thread::sleep(Duration::from_secs(2));
     let listener = grampus.ports().regionserver.occupy();
     driver.servers = vec![Usage(std::process::id())];
     // The thread ends when the client's one connection does.
