@@ -8,9 +8,9 @@ use crate::{Figure, Java, PATIENCE, Server, Usage};
 
 /// The client's own pauses count in every latency, so they are kept short and rare.
 const JVM_FLAGS: [&str; 3] = ["-XX:+UseSerialGC", "-Xms1500m", "-Xmn1g"];
-const ROWS_PER_BATCH: u64 = 100;
-const BATCH_THREADS: u32 = 4;
-pub(super) const WARM_UP_FACTOR: u32 = 2;
+pub(super) const ROWS_PER_BATCH: u64 = 100;
+pub(super) const BATCH_THREADS: u32 = 4;
+const WARM_UP_FACTOR: u32 = 2;
 
 /// One workload for a while.
 pub(super) struct Stretch {

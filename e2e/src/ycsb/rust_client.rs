@@ -8,12 +8,10 @@ use futures::TryStreamExt;
 use futures::future::join_all;
 use grampus_client::{Client, FamilySchema, Get, Put, Scan, Table, TableSchema};
 
-use super::driver::Stretch;
+use super::driver::{BATCH_THREADS, ROWS_PER_BATCH, Stretch};
 use super::{MEMORY_BYTES, Plan, REGIONS};
 use crate::{Comparison, Server, Usage, block_on};
 
-const ROWS_PER_BATCH: u64 = 100;
-const BATCH_TASKS: u32 = 4;
 const FIELDS: usize = 10;
 
 pub(super) fn over_grpc(plan: &Plan) -> Comparison {
@@ -37,11 +35,11 @@ pub(super) fn over_grpc(plan: &Plan) -> Comparison {
         }
         Some(ROWS_PER_BATCH)
     };
-    let mut figures = Vec::from(run("load", usage, BATCH_TASKS, load).figures());
+    let mut figures = Vec::from(run("load", usage, BATCH_THREADS, load).figures());
     block_on(client.admin().flush_table("t")).expect("a flush");
 
     for workload in ["get", "multi-get", "short-scan", "put"] {
-        let tasks = if workload == "multi-get" { BATCH_TASKS } else { plan.threads };
+        let tasks = if workload == "multi-get" { BATCH_THREADS } else { plan.threads };
         let run_for = |duration: Duration| {
             let end = Instant::now() + duration;
             run(workload, usage, tasks, async || match Instant::now() < end {
