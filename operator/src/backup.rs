@@ -15,6 +15,7 @@ use crate::condition::{READY, Verdict};
 use crate::context::{Context, Kind};
 use crate::error::{Error, Result};
 use crate::jobs::{self, Progress};
+use crate::objects::{has_owner_of, is_terminating};
 
 // Jobs are watched, and clusters are read again after these times.
 const WHILE_WAITING: Duration = Duration::from_secs(5);
@@ -25,8 +26,7 @@ pub(crate) async fn reconcile_backup(context: &Context, cached: &GrampusBackup) 
     let namespace = &cached.namespace().unwrap_or_default();
     let backup = context.api::<GrampusBackup>(namespace).get_opt(&cached.name_any()).await?;
     let is_pending = |backup: &GrampusBackup| {
-        backup.metadata.deletion_timestamp.is_none()
-            && backup.status.as_ref().is_none_or(|it| it.backup.is_none())
+        !is_terminating(backup) && backup.status.as_ref().is_none_or(|it| it.backup.is_none())
     };
     let Some(backup) = &backup.filter(is_pending) else { return Ok(Action::await_change()) };
     let mut status = BackupStatus::default();
@@ -53,7 +53,7 @@ pub(crate) async fn reconcile_schedule(
     context: &Context,
     schedule: &GrampusBackupSchedule,
 ) -> Result<Action> {
-    if schedule.metadata.deletion_timestamp.is_some() {
+    if is_terminating(schedule) {
         return Ok(Action::await_change());
     }
     let (namespace, spec) = (&schedule.namespace().unwrap_or_default(), &schedule.spec);
@@ -62,7 +62,7 @@ pub(crate) async fn reconcile_schedule(
         let manifest = builder.backup_cron_job(schedule);
         let name = manifest["metadata"]["name"].as_str().unwrap_or_default();
         match context.api::<CronJob>(namespace).get_opt(name).await? {
-            Some(found) if !jobs::is_made_from(&found, &manifest) => {
+            Some(found) if !has_owner_of(&found, &manifest) => {
                 return Err(Error::NameTaken(format!("CronJob {name}")));
             }
             Some(found) if is_applied(&manifest, &json!(found)) => {}

@@ -19,6 +19,7 @@ use crate::condition::{READY, Verdict, find};
 use crate::connections::Connections;
 use crate::error::{Error, Result};
 use crate::metrics::Metrics;
+use crate::objects::{has_owner_of, is_terminating};
 
 /// The operator's name as a manager of fields, and in Events.
 const MANAGER: &str = "grampus-operator";
@@ -64,7 +65,7 @@ impl Context {
     /// Kubernetes then deletes everything itself, perhaps with the operator's permissions.
     pub async fn is_namespace_ending(&self, namespace: &str) -> Result<bool> {
         let found = Api::<Namespace>::all(self.client.clone()).get_metadata(namespace).await?;
-        Ok(found.metadata.deletion_timestamp.is_some())
+        Ok(is_terminating(&found))
     }
 
     fn write(&self, verb: &str, kind: &ApiResource, object: &ObjectMeta) -> Api<DynamicObject> {
@@ -97,8 +98,7 @@ impl Context {
     /// since. So of two operators that make a key at the same time, one fails.
     pub async fn put_secret(&self, present: Option<&Secret>, mut manifest: Value) -> Result<()> {
         let Some(present) = present else { return self.create(&manifest).await };
-        let owner = &manifest["metadata"]["ownerReferences"][0]["uid"];
-        if !present.owner_references().iter().any(|it| it.uid == *owner) {
+        if !has_owner_of(present, &manifest) {
             return Err(Error::NameTaken(format!("Secret {}", present.name_any())));
         }
         if json!(present.data) == manifest["data"] && is_applied(&manifest, &json!(present)) {

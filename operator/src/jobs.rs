@@ -7,21 +7,16 @@ use kube::api::{ApiResource, ListParams};
 use kube::{Resource, ResourceExt};
 use serde_json::Value;
 
-use crate::cluster::fleet::has_revision;
+use crate::cluster::pods;
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::objects::{has_owner_of, has_revision};
 
 pub(crate) enum Progress {
     Running,
     /// It has failed at least once. The text says why, and whether it goes on trying.
     Failing(String),
     Complete(Time),
-}
-
-/// Whether an object has an owner that its manifest names.
-pub(crate) fn is_made_from(object: &impl Resource, manifest: &Value) -> bool {
-    let owner = &manifest["metadata"]["ownerReferences"][0]["uid"];
-    object.owner_references().iter().any(|it| *owner == it.uid)
 }
 
 /// Creates the Job if it is absent and `may_start`. One that is failing is replaced when its
@@ -39,7 +34,7 @@ pub(crate) async fn run(
         }
         return Ok(may_start.then_some(Progress::Running));
     };
-    if !is_made_from(&job, manifest) {
+    if !has_owner_of(&job, manifest) {
         return Err(Error::NameTaken(format!("Job {name}")));
     }
     let progress = progress(context, &job).await?;
@@ -59,8 +54,8 @@ pub(crate) async fn progress(context: &Context, job: &Job) -> Result<Progress> {
         return Ok(Progress::Running);
     }
     let own = format!("batch.kubernetes.io/controller-uid={}", job.uid().unwrap_or_default());
-    let pods = context.api::<Pod>(&job.namespace().unwrap_or_default());
-    let mut pods = pods.list(&ListParams::default().labels(&own)).await?.items;
+    let api = context.api::<Pod>(&job.namespace().unwrap_or_default());
+    let mut pods = api.list(&ListParams::default().labels(&own)).await?.items;
     pods.sort_by_key(ResourceExt::creation_timestamp);
     let cause = pods.into_iter().filter_map(last_words).next_back();
     let has_given_up =
@@ -73,5 +68,5 @@ pub(crate) async fn progress(context: &Context, job: &Job) -> Result<Progress> {
 
 fn last_words(pod: Pod) -> Option<String> {
     let log = pod.status?.container_statuses?.pop()?.state?.terminated?.message?;
-    log.lines().last().map(|line| line.trim_start_matches("grampus: ").to_owned())
+    Some(pods::last_words(&log).to_owned())
 }

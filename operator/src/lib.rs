@@ -19,6 +19,7 @@ pub mod election;
 mod error;
 mod jobs;
 mod metrics;
+mod objects;
 pub mod reachability;
 pub mod table;
 mod user;

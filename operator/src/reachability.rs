@@ -21,6 +21,7 @@ use tokio::time::{sleep, timeout};
 use crate::cluster::names::{COMPONENT, HTTP_PORT, INSTANCE, MANAGED, REACHABLE, Role};
 use crate::cluster::pods::is_ready;
 use crate::context::Context;
+use crate::objects::is_terminating;
 
 const INTERVAL: Duration = Duration::from_millis(500);
 const CONNECT_TIMEOUT: Duration = Duration::from_millis(500);
@@ -54,7 +55,7 @@ pub(crate) async fn run(context: &Context, pods: Api<Pod>) {
         let mut misses = BTreeMap::<_, u32>::new();
         loop {
             let mut pods = masters.state();
-            pods.retain(|pod| pod.metadata.deletion_timestamp.is_none());
+            pods.retain(|pod| !is_terminating(&**pod));
             let answers = join_all(pods.iter().map(|pod| answers(pod))).await;
             let count = |(pod, has_answered): (&Pod, bool)| {
                 let before = misses.get(&pod.uid()).copied().unwrap_or_default();

@@ -18,6 +18,7 @@ use crate::cluster::names;
 use crate::condition::{READY, Verdict};
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::objects::is_terminating;
 
 /// Holds a deleted resource until its user's grants are revoked.
 const FINALIZER: &str = "grampus.io/revoke";
@@ -32,8 +33,8 @@ pub(crate) async fn reconcile(context: &Context, user: &GrampusUser) -> Result<A
     let user = context.api::<GrampusUser>(&namespace).get_opt(&user.name_any()).await?;
     let Some(user) = &user else { return Ok(Action::await_change()) };
     let cluster = context.api::<GrampusCluster>(&namespace).get_opt(&user.spec.cluster).await?;
-    let cluster = cluster.filter(|cluster| cluster.metadata.deletion_timestamp.is_none());
-    let is_deleted = user.metadata.deletion_timestamp.is_some();
+    let cluster = cluster.filter(|cluster| !is_terminating(cluster));
+    let is_deleted = is_terminating(user);
     let is_held = cluster.as_ref().is_some_and(GrampusCluster::has_started)
         && (!is_deleted || user.finalizers().iter().any(|it| it == FINALIZER))
         && !context.is_namespace_ending(&namespace).await?;
@@ -76,7 +77,7 @@ async fn converge(
     user: &GrampusUser,
     scopes: &mut Vec<String>,
 ) -> Result<Verdict> {
-    let (name, is_deleted) = (user.name_any(), user.metadata.deletion_timestamp.is_some());
+    let (name, is_deleted) = (user.name_any(), is_terminating(user));
     if !cluster.has_started() {
         return Ok(Verdict::cluster_unavailable());
     }

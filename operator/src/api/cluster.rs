@@ -1,16 +1,15 @@
-//! `GrampusCluster`.
+//! `GrampusCluster`: its spec, and the rules for changing that.
 
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::LocalObjectReference;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
 use kube::core::Rule;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::schema::{built_in, conditions, rule};
-use super::{PodSettings, RestoreFrom};
+use super::schema::{built_in, rule};
+use super::{ClusterStatus, PodSettings, RestoreFrom};
 
 /// The cluster as it should be.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -266,50 +265,6 @@ impl Default for Volume {
     fn default() -> Self {
         Self { size: "10Gi".to_owned(), storage_class_name: None }
     }
-}
-
-/// The cluster as the operator last saw it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct ClusterStatus {
-    /// `Ready`, `Available`, `VolumesSized`, `Hibernated`, with `restoreFrom` `Restored`, and while
-    /// it stops `Flushed`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(schema_with = "conditions")]
-    pub conditions: Vec<Condition>,
-
-    /// The generation of the spec that this describes.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub observed_generation: Option<i64>,
-
-    /// The id of the catalog in the bucket, once a master has been active.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cluster_id: Option<String>,
-
-    /// The pod of the active master.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub active_master: Option<String>,
-
-    /// How many region servers have a pod.
-    #[serde(default)]
-    pub replicas: i32,
-
-    /// How many of them serve.
-    #[serde(default)]
-    pub ready_replicas: i32,
-
-    /// Selects their pods, for a HorizontalPodAutoscaler.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub selector: Option<String>,
-
-    /// The size of the largest volume. A growth that has failed can be taken back as far as this.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 32))]
-    pub volume_size: Option<String>,
-
-    /// What the active master warns of, such as that no failure would be tolerated.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub warnings: Vec<String>,
 }
 
 /// `NAME-regionserver-999` must be a Service's name, which has at most 63 characters.

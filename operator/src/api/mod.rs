@@ -3,6 +3,7 @@
 
 mod backup;
 mod cluster;
+mod cluster_status;
 mod pods;
 mod schema;
 mod table;
@@ -13,9 +14,10 @@ pub use backup::{
     ScheduleSpec,
 };
 pub use cluster::{
-    Clients, ClusterSpec, ClusterStatus, Gateway, GrampusCluster, Masters, RegionServers, Security,
-    Storage, Volume,
+    Clients, ClusterSpec, Gateway, GrampusCluster, Masters, RegionServers, Security, Storage,
+    Volume,
 };
+pub use cluster_status::ClusterStatus;
 pub use pods::{MANAGED_FLAGS, PodSettings};
 pub use schema::Scalar;
 pub use table::{DeletionPolicy, Family, GrampusTable, TableSpec, TableStatus};

@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 use super::FINALIZER;
 use super::build::is_applied;
 use super::decide::Step;
-use super::fleet::is_terminating;
 use super::found::Found;
 use super::names::{self, ZONE};
 use crate::api::GrampusCluster;
 use crate::context::{Context, kind_of};
 use crate::error::{Error, Result};
+use crate::objects::is_terminating;
 
 pub(super) struct Applier<'a> {
     pub context: &'a Context,

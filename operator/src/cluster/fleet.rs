@@ -5,15 +5,16 @@ use std::collections::BTreeSet;
 use grampus_client::{ClusterHealth, ServerHealth};
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use k8s_openapi::jiff::Timestamp;
-use kube::{Resource, ResourceExt};
+use kube::ResourceExt;
 use serde_json::Value;
 
 use super::build::Builder;
 use super::found::{Found, Node, Report};
-use super::names::{LOST, NODE, REVISION, Role, host};
+use super::names::{LOST, NODE, Role, host};
 use super::validate::validate;
 use super::{claims, pods, quantity};
 use crate::condition::Verdict;
+use crate::objects::{has_revision, is_terminating};
 
 /// The servers of a cluster.
 pub struct Fleet<'a> {
@@ -94,16 +95,6 @@ impl<'a> Fleet<'a> {
         let Some(health) = self.health() else { return Some("no master answers") };
         health.servers.iter().find_map(|server| server.stop_obstacle.as_deref())
     }
-}
-
-pub(super) fn is_terminating(object: &impl Resource) -> bool {
-    object.meta().deletion_timestamp.is_some()
-}
-
-/// Whether an object was made from this manifest.
-pub(crate) fn has_revision(object: &impl Resource, manifest: &Value) -> bool {
-    let revision = object.annotations().get(REVISION).map(String::as_str);
-    revision == manifest["metadata"]["annotations"][REVISION].as_str()
 }
 
 impl<'a> Server<'a> {

@@ -16,6 +16,7 @@ use super::{pods, supporting_kinds};
 use crate::api::GrampusCluster;
 use crate::context::Context;
 use crate::error::Result;
+use crate::objects::is_terminating;
 
 /// A region that is only being moved is served again within this time.
 const MOVE_TIME: Duration = Duration::from_secs(1);
@@ -97,7 +98,7 @@ pub(super) async fn look_up(context: &Context, cluster: &GrampusCluster) -> Resu
     let mut node_names = BTreeSet::new();
     for pod in &pods {
         let lacks_zone = !is_master(&pod) && !pod.annotations().contains_key(ZONE);
-        if lacks_zone || !pods::is_ready(pod) || pod.metadata.deletion_timestamp.is_some() {
+        if lacks_zone || !pods::is_ready(pod) || is_terminating(pod) {
             let claim =
                 claims.iter().find(|it: &&PersistentVolumeClaim| it.name_any() == pod.name_any());
             let last_node = claim.and_then(|claim| claim.annotations().get(NODE));

@@ -27,12 +27,13 @@ use kube::{Resource, ResourceExt};
 use self::apply::{Applier, is_owned_by};
 use self::build::Builder;
 use self::decide::{Step, decide};
-use self::fleet::{Fleet, is_terminating};
+use self::fleet::Fleet;
 use self::status::{HIBERNATED, Refusals};
 use crate::api::GrampusCluster;
 use crate::condition::{READY, Verdict};
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::objects::is_terminating;
 
 /// Holds a deleted cluster until it is flushed.
 const FINALIZER: &str = "grampus.io/flush";

@@ -89,7 +89,7 @@ pub(super) fn diagnose(pod: &Pod, now: Timestamp) -> Option<Verdict> {
 }
 
 /// The termination message is the end of the log, in which one line names the cause.
-fn last_words(log: &str) -> &str {
+pub(crate) fn last_words(log: &str) -> &str {
     let cause = |line| str::strip_prefix(line, "grampus: ").or(line.strip_prefix("error: "));
     log.lines().rev().find_map(cause).or(log.lines().last()).unwrap_or("it gave no cause")
 }

@@ -2,13 +2,14 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
-use super::fleet::{Fleet, Server, is_terminating};
+use super::fleet::{Fleet, Server};
 use super::names::{self, COMPONENT, Role};
 use super::quantity::bytes;
 use super::restore::RESTORED;
 use super::{claims, pods};
 use crate::api::{ClusterStatus, GrampusCluster};
 use crate::condition::{READY, Verdict, find};
+use crate::objects::is_terminating;
 
 /// A master is active, and every region is served.
 pub const AVAILABLE: &str = "Available";

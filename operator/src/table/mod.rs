@@ -16,6 +16,7 @@ use crate::api::{DeletionPolicy, GrampusCluster, GrampusTable, TableStatus};
 use crate::condition::{READY, Verdict};
 use crate::context::Context;
 use crate::error::Result;
+use crate::objects::is_terminating;
 
 /// Holds a deleted resource until its table is dropped. One that retains its table has none.
 const FINALIZER: &str = "grampus.io/drop-table";
@@ -39,12 +40,12 @@ pub(crate) async fn reconcile(
     let rival = others.iter().find(|other| other.outranks(table));
 
     // Deleting a cluster or its namespace never deletes data, whatever the tables' policies.
-    let cluster = cluster.filter(|cluster| cluster.metadata.deletion_timestamp.is_none());
+    let cluster = cluster.filter(|cluster| !is_terminating(cluster));
     let should_drop = table.spec.deletion_policy == DeletionPolicy::Delete
         && cluster.as_ref().is_some_and(GrampusCluster::has_started)
         && rival.is_none()
         && !context.is_namespace_ending(&namespace).await?;
-    let is_deleted = table.metadata.deletion_timestamp.is_some();
+    let is_deleted = is_terminating(table);
     let is_held =
         should_drop && (!is_deleted || table.finalizers().iter().any(|it| it == FINALIZER));
     if context.set_finalizer(table, FINALIZER, is_held).await? || is_deleted && !is_held {
@@ -87,7 +88,7 @@ async fn converge(
 ) -> grampus_client::Result<Option<Verdict>> {
     let (name, admin) = (table.table_name()?, context.connections.admin(cluster).await?);
     let existing = look_up(&admin, &name).await?;
-    let (reason, note) = if table.metadata.deletion_timestamp.is_some() {
+    let (reason, note) = if is_terminating(table) {
         let Some(existing) = existing else { return Ok(None) };
         if existing.state == TableState::Enabled {
             admin.disable_table(name.as_str()).await?;

@@ -10,7 +10,7 @@ use super::command::with_settings;
 use super::security::TLS_DIRECTORY;
 use super::service::service;
 use crate::api::Gateway;
-use crate::cluster::names::{COMPONENT, GRPC_PORT, INSTANCE, Role, host};
+use crate::cluster::names::{GRPC_PORT, Role, host};
 
 const COMMAND: &str = "gateway";
 const THRIFT_PORT: u16 = 9090;
@@ -31,15 +31,8 @@ impl Builder<'_> {
         container["args"] = json!(with_settings(flags, settings));
         container["env"] = json!(settings.env);
 
-        // The pods are the Deployment's, so they do not say that the operator manages them.
-        let labels =
-            [("app.kubernetes.io/name", "grampus"), (INSTANCE, &cluster), (COMPONENT, COMMAND)];
-        let selector = json!(BTreeMap::from(labels));
-        let mut template = self.template(container, selector.clone(), settings);
-        template["spec"]["automountServiceAccountToken"] = json!(false);
-        for (key, value) in labels {
-            template["metadata"]["labels"][key] = json!(value);
-        }
+        let selector = self.helper_labels(COMMAND);
+        let template = self.helper_template(container, COMMAND, settings);
         let deployment = json!({
             "apiVersion": "apps/v1",
             "kind": "Deployment",

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::Builder;
 use super::security::TLS_DIRECTORY;
 use crate::api::{BackupPlan, GrampusBackup, GrampusBackupSchedule, PodSettings, RestoreFrom};
-use crate::cluster::names::{self, COMPONENT, GRPC_PORT, INSTANCE, host};
+use crate::cluster::names::{self, GRPC_PORT, host};
 
 /// The label of a schedule's Jobs, which has its name.
 pub const SCHEDULE: &str = "grampus.io/schedule";
@@ -73,18 +73,11 @@ impl Builder<'_> {
         container["env"] = json!([vec![job_name], self.environment(settings)].concat());
         (container["ports"], container["readinessProbe"]) = (Value::Null, Value::Null);
 
-        let labels =
-            [("app.kubernetes.io/name", "grampus"), (INSTANCE, &cluster), (COMPONENT, command)];
-        let mut template =
-            self.template(container, json!({ INSTANCE: cluster, COMPONENT: command }), settings);
-        for (key, value) in labels {
-            template["metadata"]["labels"][key] = json!(value);
-        }
+        let mut template = self.helper_template(container, command, settings);
         // The masters may be told to keep away from each other, which is nothing to this pod.
         template["spec"]["affinity"]["podAntiAffinity"] = Value::Null;
         template["spec"]["topologySpreadConstraints"] = Value::Null;
         template["spec"]["serviceAccountName"] = json!(names::account(self.cluster));
-        template["spec"]["automountServiceAccountToken"] = json!(false);
         template["spec"]["restartPolicy"] = json!("Never");
         json!({ "apiVersion": "batch/v1", "kind": "Job", "spec": { "template": template } })
     }

@@ -1,5 +1,6 @@
 //! A server's pod, at the restricted level of pod security.
 
+use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use super::command::{DATA_DIRECTORY, DEFAULT_MEMORY_MIB, POD_DIRECTORY};
@@ -7,7 +8,7 @@ use super::security::add_volume;
 use super::service::SERVER;
 use super::{Builder, fingerprint};
 use crate::api::PodSettings;
-use crate::cluster::names::{self, CONTAINER, REACHABLE, Role, ZONE};
+use crate::cluster::names::{self, COMPONENT, CONTAINER, INSTANCE, REACHABLE, Role, ZONE};
 
 /// The image has no list of users. This is the usual one for "not root".
 const USER: u32 = 65532;
@@ -55,8 +56,30 @@ impl Builder<'_> {
         self.finish(name, Some(role), pod)
     }
 
+    /// The labels of a Deployment's or a Job's pods, which do not say that the operator manages them.
+    pub(super) fn helper_labels(&self, command: &str) -> Value {
+        let cluster = self.cluster.name_any();
+        json!({ "app.kubernetes.io/name": "grampus", INSTANCE: cluster, COMPONENT: command })
+    }
+
+    /// The template of such pods, which never call the API server.
+    pub(super) fn helper_template(
+        &self,
+        container: Value,
+        command: &str,
+        settings: &PodSettings,
+    ) -> Value {
+        let labels = self.helper_labels(command);
+        let mut template = self.template(container, labels.clone(), settings);
+        template["spec"]["automountServiceAccountToken"] = json!(false);
+        for (key, value) in labels.as_object().into_iter().flatten() {
+            template["metadata"]["labels"][key] = value.clone();
+        }
+        template
+    }
+
     /// What every pod has. It prefers other nodes and zones than the pods with the labels `peers`.
-    pub(super) fn template(&self, container: Value, peers: Value, settings: &PodSettings) -> Value {
+    fn template(&self, container: Value, peers: Value, settings: &PodSettings) -> Value {
         let mut pod = json!({
             "metadata": { "labels": settings.labels, "annotations": settings.annotations },
             "spec": {

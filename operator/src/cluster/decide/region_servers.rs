@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 
 use super::{OUTDATED, Step, UNWANTED};
 use crate::cluster::build::{is_applied, log_replicas};
-use crate::cluster::fleet::{Fleet, Server, has_revision, is_terminating};
+use crate::cluster::fleet::{Fleet, Server};
 use crate::cluster::found::Node;
 use crate::cluster::names::{IN_SERVICE, NODE, ZONE};
 use crate::cluster::quantity::bytes;
 use crate::cluster::{claims, pods};
+use crate::objects::{has_revision, is_terminating};
 
 const NEW_VOLUME: &str = "its volume is to be replaced";
 

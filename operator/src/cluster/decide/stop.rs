@@ -6,9 +6,10 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::{Step, keep_masters, region_servers};
-use crate::cluster::fleet::{Fleet, Server, is_terminating};
+use crate::cluster::fleet::{Fleet, Server};
 use crate::cluster::status::FLUSHED;
 use crate::condition::{Verdict, find};
+use crate::objects::is_terminating;
 
 /// How long regions that are offline may take to open, so that they can be flushed.
 const RECOVERY_PATIENCE: Duration = Duration::from_secs(150);
