@@ -123,6 +123,11 @@ impl ServerName {
     }
 }
 
+/// Whether two names are those of one server, in the same run or not.
+pub fn is_same_server(one: &ServerName, other: &ServerName) -> bool {
+    (&one.host, one.port) == (&other.host, other.port)
+}
+
 /// `HOST:PORT`, with an IPv6 address in brackets.
 pub fn join_address(host: &str, port: u16) -> String {
     if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }

@@ -42,6 +42,10 @@ impl Operation {
     pub(crate) fn by(context: &Context, action: Action) -> Self {
         Self { action, user: context.user.clone(), is_own: false }
     }
+
+    pub(crate) fn own(action: Action) -> Self {
+        Self { action, user: None, is_own: true }
+    }
 }
 
 /// Sees the operations of the active master. Its methods must not block.

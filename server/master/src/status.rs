@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use grampus_catalog::{Log, Phase, Region, State};
 use grampus_model::cluster::{Epoch, LogId};
-use grampus_model::{Error, ErrorKind, Printable, RegionId, TableName};
+use grampus_model::{Error, ErrorKind, Printable, RegionId, Result, TableName};
 
 /// What one attempt at moving a region on is about. A region that has left it starts afresh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -88,5 +88,16 @@ impl Status {
         let kind = if cause.is_retryable() { ErrorKind::Unavailable } else { cause.kind().clone() };
         let name = region.info.name();
         Some(Error::new(kind, format!("region {} is offline: {cause}", Printable(&name))))
+    }
+
+    /// The end of a wait for regions in transition: once there is none, or the first error once all
+    /// of them are given up on.
+    pub fn outcome<'a>(
+        &self,
+        awaited: impl Iterator<Item = &'a Region>,
+        attempts: u32,
+    ) -> Option<Result<()>> {
+        let mut errors = awaited.map(|region| self.given_up(region, attempts));
+        errors.try_fold(Ok(()), |outcome, error| Some(outcome.and(Err(error?))))
     }
 }

@@ -7,7 +7,7 @@ use grampus_model::{
     Actions, Admin, Balanced, Change, ClusterHealth, ClusterStatus, Context, Error, ErrorKind,
     Grant, GrantChange, Namespace, Nonce, ProcedureDescription, ProcedureId, ProcedureStatus,
     RegionId, RegionLoad, RegionLocation, RegionQuery, Result, Scope, ServerName,
-    SnapshotDescription, Switch, TableDescription, TableName,
+    SnapshotDescription, Switch, TableDescription, TableName, is_same_server,
 };
 
 use crate::RegionServer;
@@ -53,9 +53,7 @@ impl Admin for RegionServer {
 
     async fn server_load(&self, _: &Context, server: &ServerName) -> Result<Vec<RegionLoad>> {
         match self.name() {
-            Some(name) if (&name.host, name.port) == (&server.host, server.port) => {
-                self.region_loads(None).await
-            }
+            Some(name) if is_same_server(name, server) => self.region_loads(None).await,
             _ => ask_a_master(),
         }
     }

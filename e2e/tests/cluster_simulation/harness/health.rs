@@ -37,8 +37,8 @@ impl Cluster {
         if let Some(region) = catalog.in_transition().next() {
             return Some(format!("a region is in transition: {region:?}"));
         }
-        if let Some(id) = catalog.running_procedures().next() {
-            return Some(format!("a procedure is running: {:?}", catalog.procedure(id)));
+        if let Some(procedure) = catalog.running_procedures().next() {
+            return Some(format!("a procedure is running: {procedure:?}"));
         }
         for table in catalog.tables().filter(|table| table.is_served()) {
             let mut regions = catalog.regions_of(&table.schema.name);

@@ -1,7 +1,7 @@
 //! Volumes, and the logs that are kept on them.
 
-use grampus_model::ServerName;
 use grampus_model::cluster::{Address, LogId, LogPosition, VolumeId};
+use grampus_model::{ServerName, is_same_server};
 
 /// How far a server is being taken out of service.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,7 +42,7 @@ impl Volume {
 
     /// Whether clients reach it at the host and port of `server`, whatever the run.
     pub fn is_at(&self, server: &ServerName) -> bool {
-        (&self.server.host, self.server.port) == (&server.host, server.port)
+        is_same_server(&self.server, server)
     }
 
     /// The log of its last run.

@@ -40,8 +40,8 @@ impl State {
     }
 
     /// The procedures that have not ended.
-    pub fn running_procedures(&self) -> impl Iterator<Item = ProcedureId> {
-        self.procedures.running.iter().copied()
+    pub fn running_procedures(&self) -> impl Iterator<Item = &Procedure> {
+        self.procedures.running.iter().filter_map(|id| self.procedure(*id))
     }
 
     /// How many procedures have not ended.

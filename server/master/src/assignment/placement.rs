@@ -24,7 +24,7 @@ impl<'a> Placement<'a> {
     /// The same, but regions that are being moved count at their destinations.
     pub fn after_moves(state: &'a State, status: &Status) -> Self {
         let mut placement = Self::new(state, status);
-        for procedure in state.running_procedures().filter_map(|id| state.procedure(id)) {
+        for procedure in state.running_procedures() {
             if let Step::PrepareMove(destination) | Step::Move(destination) = procedure.step
                 && let Some(region) = procedure.regions().first().and_then(|id| state.region(*id))
                 && region.owner != Some(destination)

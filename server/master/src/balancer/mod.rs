@@ -169,7 +169,7 @@ fn takers(shared: &Shared) -> Result<Vec<LogId>> {
 /// Whether regions are where they are going to be. Those that are stuck hold nothing up.
 fn is_calm(shared: &Shared, state: &State) -> bool {
     let since_ms = shared.env.now_ms() - MOVE_PATIENCE.as_millis() as i64;
-    let mut running = state.running_procedures().filter_map(|id| state.procedure(id));
+    let mut running = state.running_procedures();
     let status = shared.status.borrow();
     !running.any(|it| it.kind == ProcedureKind::MoveRegion && it.started_ms > since_ms)
         && state.in_transition().all(|region| status.failure(region).is_some())

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use grampus_catalog::{Log, State};
 use grampus_model::cluster::{Heartbeat, LogHealth, LogId, SplitWish, VolumeId};
-use grampus_model::{RegionId, ServerName};
+use grampus_model::{RegionId, ServerName, is_same_server};
 
 use super::Decisions;
 
@@ -128,8 +128,7 @@ impl Roster {
     pub fn hear_standby(&mut self, standby: ServerName, now: Duration) {
         // A standby that has restarted takes the place of its last run.
         self.standbys.retain(|known, heard_at| {
-            now < *heard_at + STANDBY_SILENCE
-                && (&known.host, known.port) != (&standby.host, standby.port)
+            now < *heard_at + STANDBY_SILENCE && !is_same_server(known, &standby)
         });
         if self.standbys.len() < MAX_STANDBYS {
             self.standbys.insert(standby, now);

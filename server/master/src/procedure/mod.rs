@@ -74,8 +74,7 @@ pub(crate) fn run(shared: Arc<Shared>) -> impl Future<Output = ()> + Send {
                 let start = || shared.env.task(take_step(shared.clone(), procedure.clone()));
                 (procedure.id, task.unwrap_or_else(|| (procedure.step.clone(), start())))
             };
-            let running = state.running_procedures().filter_map(|id| state.procedure(id));
-            tasks = running.map(resume).collect();
+            tasks = state.running_procedures().map(resume).collect();
             earlier = state;
             catalog.changed().await;
         }
@@ -83,7 +82,7 @@ pub(crate) fn run(shared: Arc<Shared>) -> impl Future<Output = ()> + Send {
 }
 
 fn report_ends(shared: &Shared, earlier: &State, state: &State) {
-    let were_running = earlier.running_procedures().filter_map(|id| state.procedure(id));
+    let were_running = earlier.running_procedures().filter_map(|it| state.procedure(it.id));
     for procedure in were_running.chain(state.procedures_since(earlier)) {
         if let Step::Ended { result, .. } = &procedure.step {
             let Procedure { kind, subject, user, is_own, .. } = procedure.clone();

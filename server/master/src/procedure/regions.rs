@@ -129,7 +129,7 @@ fn named_destination(
     let logs = state.volumes_at(server).map(|volume| volume.last_log());
     let logs: Vec<_> = logs.filter(|log| state.open_log(*log).is_ok()).collect();
     let is_fit = |log: &&LogId| status.is_taker(state, **log) || region.owner == Some(**log);
-    let address = format!("{:.300}:{}", server.host, server.port);
+    let address = format!("{:.300}", server.address());
     match (logs.iter().find(is_fit), logs.first()) {
         (Some(log), _) => Ok(*log),
         (_, None) => Err(Error::invalid(format!("no region server is running at {address}"))),

@@ -4,7 +4,7 @@ use grampus_catalog::{
     Drain, Log, Phase, Procedure, ProcedureKind, Region, State, Step, Subject, Transaction,
 };
 use grampus_model::cluster::LogId;
-use grampus_model::{Change, Error, ErrorKind, ProcedureId, Result, ServerName};
+use grampus_model::{Change, Error, ErrorKind, ProcedureId, Result, ServerName, is_same_server};
 
 use super::begin::{self, MAX_RUNNING_FOR_OWN, Next, Request};
 use super::rollback;
@@ -44,7 +44,7 @@ pub(super) fn change_server(
     server: &ServerName,
     change: &Change,
 ) -> Next {
-    let address = format!("{:.300}:{}", server.host, server.port);
+    let address = format!("{:.300}", server.address());
     let before = transaction.volumes_at(server).map(|volume| volume.drain).max();
     let before =
         before.ok_or_else(|| Error::invalid(format!("no region server has run at {address}")))?;
@@ -77,10 +77,9 @@ pub(super) fn same_drain(state: &State, change: &Change) -> Option<ProcedureId> 
 }
 
 fn running_drain<'a>(state: &'a State, server: &ServerName) -> Option<&'a Procedure> {
-    state.running_procedures().filter_map(|id| state.procedure(id)).find(|procedure| {
+    state.running_procedures().find(|procedure| {
         matches!(procedure.step, Step::MoveRegions(_) | Step::AwaitReplicas(_))
-            && matches!(&procedure.subject, Subject::Server(it)
-                if (&it.host, it.port) == (&server.host, server.port))
+            && matches!(&procedure.subject, Subject::Server(it) if is_same_server(it, server))
     })
 }
 
@@ -108,8 +107,7 @@ pub(super) async fn move_regions(
             if !status.is_working(state) || state.running_children(drain.id).next().is_some() {
                 return None;
             }
-            let errors = owned(state, server).map(|region| status.given_up(region, attempts));
-            Some(Some(errors.collect::<Option<Vec<_>>>()?.pop().map_or(Ok(()), Err)))
+            status.outcome(owned(state, server), attempts).map(Some)
         });
         if let Some(outcome) = progress.await? {
             return Ok(outcome);

@@ -48,11 +48,10 @@ pub(super) fn change_snapshot(transaction: &mut Transaction, change: &Change) ->
 }
 
 fn check_name_is_free(state: &State, name: &str) -> Result<()> {
-    let is_being_taken =
-        state.running_procedures().filter_map(|id| state.procedure(id)).any(|it| {
-            it.kind == ProcedureKind::TakeSnapshot
-                && matches!(&it.subject, Subject::Snapshot(other, _) if other == name)
-        });
+    let is_being_taken = state.running_procedures().any(|it| {
+        it.kind == ProcedureKind::TakeSnapshot
+            && matches!(&it.subject, Subject::Snapshot(other, _) if other == name)
+    });
     let problem = match state.snapshot(name) {
         Ok(_) => "exists already",
         Err(_) if is_being_taken => "is being taken already",
@@ -103,8 +102,7 @@ pub(super) async fn prepare(
     }
     let recovered = shared.wait_for(|state, status| {
         let recovering = state.in_transition_of(table).filter(|it| it.recover_from.is_some());
-        let errors = recovering.map(|region| status.given_up(region, shared.options.open_attempts));
-        Some(errors.collect::<Option<Vec<_>>>()?.pop().map_or(Ok(()), Err))
+        status.outcome(recovering, shared.options.open_attempts)
     });
     recovered.await
 }
@@ -142,7 +140,7 @@ pub(crate) async fn expire_snapshots(shared: &Shared) -> Result<()> {
     let is_allowed = |name: &String| {
         let subject = Subject::Snapshot(name.clone(), None);
         let action = Action::Procedure(ProcedureKind::DeleteSnapshot, subject);
-        observers::before(shared, &Operation { action, user: None, is_own: true }).is_ok()
+        observers::before(shared, &Operation::own(action)).is_ok()
     };
     let names: Vec<_> = {
         let state = shared.catalog.state()?;

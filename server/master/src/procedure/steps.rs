@@ -49,11 +49,7 @@ fn settled(
     if !status.is_working(state) {
         return None;
     }
-    let mut first_error = None;
-    for region in in_transition(state, procedure) {
-        first_error.get_or_insert(status.given_up(region, attempts)?);
-    }
-    Some(first_error.map_or(Ok(()), Err))
+    status.outcome(in_transition(state, procedure), attempts)
 }
 
 fn in_transition<'a>(

@@ -44,7 +44,7 @@ pub(crate) async fn submit(
 pub(crate) async fn submit_own(shared: &Shared, change: Change) -> Result<ProcedureId> {
     let (kind, subject) = begin::classify(&change)?;
     let action = Action::Procedure(kind, subject);
-    observers::before(shared, &Operation { action, user: None, is_own: true })?;
+    observers::before(shared, &Operation::own(action))?;
     let change = checks::normalized(change)?;
     let request = Request::own(change);
     match try_to_begin(shared, &request).await? {

@@ -15,7 +15,7 @@ fn a_new_server_gets_its_share_of_each_table_within_seconds_by_few_moves_at_a_ti
         cluster.world.until(|| new.region_count() > 0).await;
         while new.region_count() < 36 {
             let catalog = cluster.catalog().await;
-            let running = catalog.running_procedures().filter_map(|id| catalog.procedure(id));
+            let running = catalog.running_procedures();
             assert!(running.filter(|it| it.kind == ProcedureKind::MoveRegion).count() <= 16);
             assert!(cluster.world.elapsed() - start < seconds(12));
         }
