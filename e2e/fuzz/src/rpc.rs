@@ -4,8 +4,8 @@
 use std::sync::LazyLock;
 
 use bytes::Bytes;
+use grampus_hbase_proto::compression::Compressor;
 use grampus_hbase_proto::pb;
-use grampus_hfile::Compressor;
 use grampus_model::{CellsBuilder, Compression, Key, ttl_tag};
 use prost::Message;
 

@@ -5,6 +5,7 @@
 //! must never drop that silently. This crate does no I/O.
 
 mod comparator;
+pub mod compression;
 mod exception;
 mod filter;
 mod grant;

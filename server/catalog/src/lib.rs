@@ -12,6 +12,7 @@ mod backoff;
 mod catalog;
 mod format;
 mod groups;
+mod inventory;
 mod records;
 mod state;
 mod store;
@@ -21,6 +22,7 @@ pub use backoff::backoff;
 pub use catalog::{Catalog, Subscription};
 pub use format::{FORMAT_VERSION, HEAD};
 pub use grampus_grpc::internal::v1::Owner;
+pub use inventory::read_inventory;
 pub use records::{
     Drain, Lock, Log, Phase, Procedure, ProcedureKind, Recovery, Region, SchemaVersion, Snapshot,
     SnapshotRegion, Step, Subject, Switches, Table, Volume,

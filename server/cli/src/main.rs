@@ -10,6 +10,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
+use grampus_catalog::read_inventory;
 use grampus_cli::{
     Arguments, Command, Gateway, LogFormat, MasterProcess, MasterProcessOptions,
     RegionServerProcess, RegionServerProcessOptions, Standalone, StandaloneOptions,
@@ -17,6 +18,8 @@ use grampus_cli::{
 use grampus_env::{BucketError, DISK_THREADS, Env, process};
 use grampus_master::Adoption;
 use grampus_model::{Error, Result};
+use grampus_regionserver::RegionServerOptions;
+use grampus_tools::ReadInventory;
 
 use self::telemetry::Telemetry;
 
@@ -74,7 +77,8 @@ fn run(command: Command, log_format: LogFormat, log_filter: &str) -> Result<()> 
     // Urgent tasks run until the process ends, and would panic on a timer that has shut down.
     let runtime = Box::leak(Box::new(runtime));
     let _entered = runtime.enter();
-    let is_server = !matches!(command, Command::Tool(_) | Command::Completions { .. });
+    let is_server =
+        !matches!(command, Command::Tool(_) | Command::FileTool(_) | Command::Completions { .. });
     let telemetry = is_server.then(|| Telemetry::start(log_format, log_filter)).transpose()?;
     let result = runtime.block_on(execute(command));
     telemetry.into_iter().for_each(Telemetry::finish);
@@ -87,9 +91,7 @@ async fn execute(command: Command) -> Result<()> {
     match command {
         Command::Standalone(arguments) => {
             let options = StandaloneOptions::new(arguments.clone(), process::memory_bytes());
-            process::allow_huge_pages(
-                options.region_server.memstore_bytes >= HUGE_PAGES_FROM_BYTES,
-            );
+            choose_page_size(&options.region_server);
             let greet = |server: &Standalone| greeting::standalone(&arguments, server);
             let start = Standalone::start(env, options);
             serve(env, start, greet, Standalone::failed, Standalone::shut_down, UNFLUSHED).await
@@ -103,9 +105,7 @@ async fn execute(command: Command) -> Result<()> {
         Command::RegionServer(arguments) => {
             use RegionServerProcess as Process;
             let options = RegionServerProcessOptions::new(arguments, process::memory_bytes());
-            process::allow_huge_pages(
-                options.region_server.memstore_bytes >= HUGE_PAGES_FROM_BYTES,
-            );
+            choose_page_size(&options.region_server);
             let greet = |server: &Process| greeting::region_server(&server.arguments);
             let start = Process::start(env, options);
             serve(env, start, greet, Process::failed, Process::shut_down, UNFLUSHED).await
@@ -122,7 +122,15 @@ async fn execute(command: Command) -> Result<()> {
             grampus_tools::print(&mut std::io::stdout(), &String::from_utf8_lossy(&script))
         }
         Command::Tool(tool) => grampus_tools::run(tool).await,
+        Command::FileTool(tool) => {
+            let inventory: ReadInventory = |env, storage| Box::pin(read_inventory(env, storage));
+            tool.run(inventory, &mut std::io::stdout()).await
+        }
     }
+}
+
+fn choose_page_size(options: &RegionServerOptions) {
+    process::allow_huge_pages(options.memstore_bytes >= HUGE_PAGES_FROM_BYTES);
 }
 
 /// Runs a server until it fails or a signal stops it. `consequence` is that of an unclean stop.

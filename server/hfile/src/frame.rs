@@ -9,9 +9,10 @@
 use std::ops::Range;
 
 use crc_fast::CrcAlgorithm;
+use grampus_hbase_proto::compression::Compressor;
 use grampus_model::{Compression, Error, ErrorKind, Result};
 
-use crate::codec::{self, Codec, Compressor};
+use crate::codec::{self, Codec};
 use crate::input::Input;
 
 pub(crate) const HEADER_BYTES: usize = 33;

@@ -1,10 +1,11 @@
 //! Reads and writes HFile v3, as `docs/formats/hfile.md` describes it.
 //!
 //! A [`Writer`] turns cells into bytes. [`Metadata`] opens a file from one read of its end, and
-//! decodes the blocks for which a [`Cursor`] or a [`BloomFilter`] asks.
+//! decodes the blocks for which a [`Cursor`] or a [`BloomFilter`] asks. A [`Reader`] joins them for a
+//! single pass.
 //!
-//! This crate does no I/O and knows no file's name, so its caller adds that to errors. It must
-//! never panic on a file's bytes, nor trust a size or a cell before its checksum has passed.
+//! This crate does no I/O. It must never panic on a file's bytes, nor trust a size or a cell before
+//! its checksum has passed.
 
 mod block;
 mod bloom;
@@ -19,6 +20,7 @@ mod index;
 mod input;
 mod metadata;
 mod properties;
+mod reader;
 mod summary;
 mod tag_dictionary;
 mod target;
@@ -28,13 +30,13 @@ mod writer;
 pub use block::{Block, WrittenBlock};
 pub use bloom::{BloomChunk, BloomFilter, BloomKey};
 pub use checker::Checker;
-pub use codec::{Compressor, unframe};
 pub use cursor::Cursor;
 pub use data::{DataBlock, PlainCells};
 pub use frame::{BlockHandle, BlockKind, crc32c};
 pub use index::IndexBlock;
 pub use metadata::{Description, Metadata};
 pub use properties::Properties;
+pub use reader::{Reader, Source};
 pub use summary::Summary;
 pub use target::{SavedTarget, Target};
 pub use trailer::{TRAILER_BYTES, load_on_open_offset};

@@ -1,57 +1,54 @@
-//! Reads an HFile that is not the cluster's, once from front to back and past the caches.
+//! Reads a file once from front to back, with no cache. Its [`Source`] does the I/O.
 
+use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use grampus_env::{BucketError, ForeignFile, Location};
-use grampus_hfile::{
-    BlockKind, Cursor, Description, Metadata, TRAILER_BYTES, Target, load_on_open_offset,
-};
 use grampus_model::cluster::Sequence;
 use grampus_model::{Cell, Error, Key, Result, RowRange};
+
+use crate::{BlockKind, Cursor, Description, Metadata, TRAILER_BYTES, Target, load_on_open_offset};
 
 /// How much one request reads, unless a block is larger.
 const WINDOW_BYTES: u64 = 4 << 20;
 /// HBase's root index is about 128 KiB, and the rest of the section is smaller.
 const MAX_LOAD_ON_OPEN_BYTES: u64 = 64 << 20;
 
-/// An open HFile, and a position in it. Each error names the file.
-pub struct ForeignHFile {
+/// The bytes of a file.
+pub trait Source {
+    /// What errors call it.
+    fn name(&self) -> impl Display;
+    /// Its size.
+    fn size_bytes(&self) -> u64;
+    /// Exactly this range, or an error that names the file.
+    fn read(&self, range: Range<u64>) -> impl Future<Output = Result<Bytes>> + Send;
+
+    /// The error for a fault in the file. That is someone's input, and no damage to a cluster's data.
+    fn refusal(&self, cause: impl Display) -> Error {
+        Error::invalid(format!("cannot read {}: {cause}", self.name()))
+    }
+}
+
+/// An open file, and a position in it. Each error names the file.
+pub struct Reader<File> {
     /// What it says of itself.
     pub description: Description,
-    file: ForeignFile,
+    file: File,
     cursor: Cursor,
     /// The bytes that were last read for cells, with their offset.
     window: (u64, Bytes),
 }
 
-impl ForeignHFile {
-    /// Opens a file that must lie in one of `folders`.
-    pub async fn open_within(location: &Location, folders: &[Location]) -> Result<Self> {
-        let file = location.open_within(folders).await.map_err(unreadable)?;
-        let file = file.ok_or_else(|| {
-            Error::invalid(format!(
-                "{location} is not in a place that this server's --bulk-load-from allows"
-            ))
-        })?;
-        Self::new(file).await
-    }
-
-    /// Opens a file, wherever it lies.
-    pub async fn open(location: &Location) -> Result<Self> {
-        Self::new(location.open().await.map_err(unreadable)?).await
-    }
-
-    /// Reads the end of an open file.
-    pub async fn new(file: ForeignFile) -> Result<Self> {
-        let location = &file.location;
-        let (size, named) = (file.size_bytes, |error| refusal(location, error));
-        let read_from = async |start| file.read(start..size).await.map_err(unreadable);
+impl<File: Source> Reader<File> {
+    /// Reads the end of a file.
+    pub async fn open(file: File) -> Result<Self> {
+        let (size, named) = (file.size_bytes(), |error| file.refusal(error));
+        let read_from = |start| file.read(start..size);
         let trailer = read_from(size.saturating_sub(TRAILER_BYTES as u64)).await?;
         let start = load_on_open_offset(&trailer).map_err(named)?;
         if size.checked_sub(start).is_none_or(|bytes| bytes > MAX_LOAD_ON_OPEN_BYTES) {
-            return Err(refusal(location, "the trailer does not match the size of the file"));
+            return Err(file.refusal("the trailer does not match the size of the file"));
         }
         let (metadata, description) =
             Metadata::parse_and_describe(&read_from(start).await?, size).map_err(named)?;
@@ -63,9 +60,9 @@ impl ForeignHFile {
         })
     }
 
-    /// Its size.
-    pub fn size_bytes(&self) -> u64 {
-        self.file.size_bytes
+    /// What it reads.
+    pub fn file(&self) -> &File {
+        &self.file
     }
 
     /// What a reader keeps of it.
@@ -99,38 +96,24 @@ impl ForeignHFile {
         while let Some(handle) = self.cursor.missing() {
             let stored = self.read(handle.range(), handle.kind == BlockKind::Data).await?;
             let block = self.cursor.metadata().decode(handle, &stored);
-            self.cursor
-                .supply(block.map_err(|error| refusal(&self.file.location, error))?, |_| None);
+            self.cursor.supply(block.map_err(|error| self.file.refusal(error))?, |_| None);
         }
         Ok(self.cursor.current())
     }
 
     async fn read(&mut self, range: Range<u64>, reads_ahead: bool) -> Result<Bytes> {
-        if range.end > self.file.size_bytes {
-            return Err(refusal(&self.file.location, format!("it has no bytes {range:?}")));
+        if range.end > self.file.size_bytes() {
+            return Err(self.file.refusal(format!("it has no bytes {range:?}")));
         }
         let (start, bytes) = &self.window;
         if range.start < *start || range.end > start + bytes.len() as u64 {
             if !reads_ahead {
-                return self.file.read(range).await.map_err(unreadable);
+                return self.file.read(range).await;
             }
-            let end = self.file.size_bytes.min(range.start + WINDOW_BYTES).max(range.end);
-            self.window =
-                (range.start, self.file.read(range.start..end).await.map_err(unreadable)?);
+            let end = self.file.size_bytes().min(range.start + WINDOW_BYTES).max(range.end);
+            self.window = (range.start, self.file.read(range.start..end).await?);
         }
         let (start, bytes) = &self.window;
         Ok(bytes.slice((range.start - start) as usize..(range.end - start) as usize))
-    }
-}
-
-/// The fault is the caller's input, and no damage to the cluster's data.
-pub(crate) fn refusal(location: &Location, cause: impl std::fmt::Display) -> Error {
-    Error::invalid(format!("cannot read {location}: {cause}"))
-}
-
-fn unreadable(error: BucketError) -> Error {
-    match error {
-        BucketError::Unavailable(cause) => Error::unavailable(format!("cannot read {cause}")),
-        other => Error::invalid(format!("cannot read {other}")),
     }
 }

@@ -9,7 +9,9 @@ use std::mem;
 
 use grampus_hbase_proto::pb::HfileTrailer;
 use grampus_model::cluster::Sequence;
-use grampus_model::{BloomKind, Cell, CellKind, Compression, Error, ErrorKind, Key, Result};
+use grampus_model::{
+    BloomKind, Cell, CellKind, Compression, Error, ErrorKind, FamilySettings, Key, Result,
+};
 
 use crate::block::WrittenBlock;
 use crate::bloom::BloomWriter;
@@ -43,6 +45,15 @@ pub struct WriterOptions {
     pub is_major: bool,
     /// The time, in milliseconds since 1970.
     pub created_ms: i64,
+}
+
+impl WriterOptions {
+    /// Those of a family's files.
+    pub fn of_family(settings: &FamilySettings, is_major: bool, created_ms: i64) -> Self {
+        let FamilySettings { block_bytes, bloom, compression, .. } = *settings;
+        let index_block_bytes = INDEX_BLOCK_BYTES;
+        Self { block_bytes, index_block_bytes, bloom, compression, is_major, created_ms }
+    }
 }
 
 /// The part of a file that is ready. The caller takes from the front of both lists.

@@ -4,12 +4,17 @@
 //! depends on a file outside its bucket. The caller then numbers the copies, and commits them with
 //! the flush that reaches those numbers. So they follow every earlier write.
 
-use grampus_env::Location;
+use std::fmt::Display;
+use std::ops::Range;
+
+use bytes::Bytes;
+use grampus_env::{BucketError, ForeignFile, Location};
+use grampus_hfile::{Reader, Source};
 use grampus_model::cluster::{FileInfo, Sequence, StoreEntry};
 use grampus_model::{BulkFile, Cell, Error, Key, Printable, Result, RowRange, Straddling};
 
 use crate::Region;
-use crate::storefile::{ForeignHFile, WriteOptions, refusal};
+use crate::storefile::WriteOptions;
 use crate::write::problem_with_cell;
 
 /// The tag of a cell whose value is only the name of one of HBase's MOB files.
@@ -29,7 +34,7 @@ impl Region {
         for BulkFile { family, location, rows: asked } in files {
             let (family, location) = (self.user_family(family)?, location.parse::<Location>());
             let location = location.map_err(Error::invalid)?;
-            let Some(rows) = ForeignHFile::open_within(&location, folders).await?.rows() else {
+            let Some(rows) = open_within(&location, folders).await?.rows() else {
                 continue;
             };
             if straddling == Straddling::Refuse && rows.intersect(&self.info().range) != rows {
@@ -40,8 +45,8 @@ impl Region {
         let mut entries = Vec::new();
         // Opened again, so that only one is open at a time.
         for (family, location, rows) in wanted {
-            let source = ForeignHFile::open_within(&location, folders).await?;
-            entries.extend(self.copy_file(family, &location, &rows, source).await?);
+            let source = open_within(&location, folders).await?;
+            entries.extend(self.copy_file(family, &rows, source).await?);
         }
         Ok(Some(entries))
     }
@@ -71,9 +76,8 @@ impl Region {
     async fn copy_file(
         &self,
         family: usize,
-        location: &Location,
         rows: &RowRange,
-        mut source: ForeignHFile,
+        mut source: Reader<Input>,
     ) -> Result<Option<StoreEntry>> {
         let (family, range) = (&self.families()[family], &self.info().range);
         let name = FileInfo::name(self.info(), &family.name, self.epoch(), self.env().random());
@@ -86,7 +90,8 @@ impl Region {
         {
             let follows = Key::decode(&last_key).unwrap_or_else(|| Key::first_on_row(&rows.start));
             if let Some(problem) = problem_with(cell, &family.name, &follows) {
-                return Err(refusal(location, format!("the cell {:?}: {problem}", cell.key())));
+                let cause = format!("the cell {:?}: {problem}", cell.key());
+                return Err(source.file().refusal(cause));
             }
             // All get one sequence number, so of equal keys only the first could ever be read.
             if last_key != cell.key_bytes() {
@@ -100,6 +105,41 @@ impl Region {
         }
         let (family, range) = (family.name.clone(), range.clone());
         Ok(writer.finish().await?.map(|file| StoreEntry { family, file, range, sequence: None }))
+    }
+}
+
+/// A file that is to be loaded.
+struct Input(ForeignFile);
+
+impl Source for Input {
+    fn name(&self) -> impl Display {
+        &self.0.location
+    }
+
+    fn size_bytes(&self) -> u64 {
+        self.0.size_bytes
+    }
+
+    async fn read(&self, range: Range<u64>) -> Result<Bytes> {
+        self.0.read(range).await.map_err(unreadable)
+    }
+}
+
+/// Opens a file that must lie in one of `folders`.
+async fn open_within(location: &Location, folders: &[Location]) -> Result<Reader<Input>> {
+    let file = location.open_within(folders).await.map_err(unreadable)?;
+    let file = file.ok_or_else(|| {
+        Error::invalid(format!(
+            "{location} is not in a place that this server's --bulk-load-from allows"
+        ))
+    })?;
+    Reader::open(Input(file)).await
+}
+
+fn unreadable(error: BucketError) -> Error {
+    match error {
+        BucketError::Unavailable(cause) => Error::unavailable(format!("cannot read {cause}")),
+        other => Error::invalid(format!("cannot read {other}")),
     }
 }
 

@@ -6,8 +6,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use grampus_client::{BulkFile, Client, Error, ErrorKind, Result, TableSchema};
 use grampus_env::Location;
 use grampus_model::Printable;
-use grampus_store::storefile::ForeignHFile;
 
+use crate::files::foreign;
 use crate::print;
 use crate::text::counted;
 
@@ -45,7 +45,7 @@ async fn examine(
         let message = format!("cannot load {location}: {} has no family {family}", schema.name);
         return Err(Error::new(ErrorKind::NoSuchFamily, message));
     }
-    let file = ForeignHFile::open(location).await?;
+    let file = foreign::open(location).await?;
     if let Some(other) = file.family().filter(|other| *other != family.as_bytes()) {
         let other = Printable(other);
         return Err(Error::invalid(format!("cannot load {location}: its family is {other}")));

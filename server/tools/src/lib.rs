@@ -30,11 +30,11 @@ use grampus_env::Location;
 
 pub use certificate::CertificateArguments;
 pub use cluster::Cluster;
-pub use files::FileTool;
+pub use files::{FileTool, ReadInventory};
 pub use shell::ShellArguments;
 pub use transfer::{ExportArguments, ImportArguments};
 
-/// A tool, with its arguments.
+/// A tool, with its arguments. Those that move whole files are each a [`FileTool`].
 #[derive(Clone, Debug, Subcommand)]
 pub enum Tool {
     /// Type the HBase shell's commands, or run a script of them.
@@ -76,9 +76,6 @@ pub enum Tool {
         #[command(flatten)]
         cluster: Cluster,
     },
-    /// Migration and backups.
-    #[command(flatten)]
-    Files(FileTool),
     /// Make the certificate of a user or a server, and at first an authority.
     Certificate(CertificateArguments),
     /// Open regions whose log is lost. Acknowledged writes to them may be lost for good.
@@ -119,14 +116,17 @@ pub async fn run_with_output(tool: Tool, output: &mut impl Write) -> Result<()> 
             Tool::BulkLoad { folder, table, cluster } => {
                 bulk_load::run(&cluster.connect().await?, &table, &folder, output).await
             }
-            Tool::Files(tool) => files::run(tool, output).await,
             Tool::Certificate(arguments) => certificate::run(arguments, output),
             Tool::AbandonEdits { regions, cluster } => {
                 abandon::run(&cluster.connect().await?.admin(), regions, output).await
             }
         }
     };
-    work.await.map_err(|error| Error::new(error.kind().clone(), text::escape(error.message())))
+    work.await.map_err(escaped)
+}
+
+fn escaped(error: Error) -> Error {
+    Error::new(error.kind().clone(), text::escape(error.message()))
 }
 
 /// Writes text. A reader that has seen enough and left, as `head` does, is no failure.

@@ -10,6 +10,7 @@ mod files;
 mod grants;
 mod host;
 mod ids;
+mod inventory;
 mod lease;
 mod replica;
 
@@ -21,6 +22,7 @@ pub use files::*;
 pub use grants::*;
 pub use host::*;
 pub use ids::*;
+pub use inventory::*;
 pub use lease::*;
 pub use replica::*;
 

@@ -55,6 +55,9 @@ pub enum Command {
     /// What is run against a cluster.
     #[command(flatten)]
     Tool(grampus_tools::Tool),
+    /// Migration and backups.
+    #[command(flatten)]
+    FileTool(grampus_tools::FileTool),
     /// Print the script with which your shell completes these commands and flags.
     ///
     /// For bash, put this into ~/.bashrc: source <(grampus completions bash)

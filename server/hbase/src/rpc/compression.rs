@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 use bytes::Bytes;
 use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 use flate2::write::{GzEncoder, ZlibEncoder};
-use grampus_hfile::{Compressor, unframe};
+use grampus_hbase_proto::compression::{Compressor, unframe};
 use grampus_model::{Compression, Error, ErrorKind, Result};
 
 /// How a connection's cell blocks are compressed.

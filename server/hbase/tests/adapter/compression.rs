@@ -1,8 +1,8 @@
 //! Compressed cell blocks that are wrong, or hold far more than they take.
 
 use grampus_hbase::AdapterOptions;
+use grampus_hbase_proto::compression::Compressor;
 use grampus_hbase_proto::pb;
-use grampus_hfile::Compressor;
 use grampus_model::Compression;
 
 use crate::client::{

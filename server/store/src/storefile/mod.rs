@@ -10,7 +10,6 @@ mod cursor;
 mod disk_cache;
 mod disk_slots;
 mod file;
-mod foreign;
 mod memory_cache;
 mod read_ahead;
 mod storage;
@@ -20,8 +19,6 @@ mod writer;
 
 pub use cursor::{FileCursor, ReadOptions};
 pub use file::StoreFile;
-pub use foreign::ForeignHFile;
-pub(crate) use foreign::refusal;
 pub use storage::{CacheOptions, CacheUsage, DiskCacheOptions, Lookups, Storage};
 pub use writer::{FileWriter, WriteOptions};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use grampus_env::{BucketError, Upload};
-use grampus_hfile::{INDEX_BLOCK_BYTES, Metadata, Writer, WriterOptions, WrittenBlock};
+use grampus_hfile::{Metadata, Writer, WriterOptions, WrittenBlock};
 use grampus_model::cluster::{FileInfo, Sequence};
 use grampus_model::{Cell, Error, ErrorKind, FamilySettings, Result};
 
@@ -42,14 +42,7 @@ impl FileWriter {
         let upload =
             storage.bucket.upload(&name).await.map_err(|error| unwritten(&name, &error))?;
         let created_ms = storage.env.now_ms();
-        let writer = Writer::new(WriterOptions {
-            block_bytes: settings.block_bytes,
-            index_block_bytes: INDEX_BLOCK_BYTES,
-            bloom: settings.bloom,
-            compression: settings.compression,
-            is_major: options.is_major,
-            created_ms,
-        });
+        let writer = Writer::new(WriterOptions::of_family(settings, options.is_major, created_ms));
         let (id, warm_memory) = (FileId::of(&name), options.warm_memory);
         let sink = Sink { storage, name, id, warm_memory, offset: 0, evict_bytes: 0 };
         let major_compaction_ms = options.is_major.then_some(created_ms);

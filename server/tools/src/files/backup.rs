@@ -9,18 +9,17 @@ use std::num::NonZeroUsize;
 
 use clap::Args;
 use futures::{StreamExt, TryStreamExt, stream};
-use grampus_catalog::{Snapshot, SnapshotRegion};
 use grampus_client::{Admin, Error, ErrorKind, Result, SnapshotOptions, TableName, TableSchema};
 use grampus_env::{Env, Location};
 use grampus_grpc::internal::v1::{
     BackupEntry, BackupFile, BackupIndex, BackupManifest, BackupRegion, BackupTable,
 };
-use grampus_model::cluster::StoreEntry;
+use grampus_model::cluster::{RegionFiles, SnapshotFiles, StoreEntry};
 use grampus_model::{SYSTEM_NAMESPACE, check_snapshot_name};
 
 use super::copy::Target;
 use super::shelf::{self, Shelf, file_path, files_of};
-use super::{CONCURRENCY, below, digest, failure, retention, storage};
+use super::{CONCURRENCY, ReadInventory, below, digest, failure, retention, storage};
 use crate::progress::progress;
 use crate::text::{counted, files, time};
 use crate::{Cluster, print};
@@ -57,7 +56,11 @@ fn checked_name(name: &str) -> Result<String, &'static str> {
     check_snapshot_name(name).map(|()| name.to_owned()).map_err(|_| advice)
 }
 
-pub(super) async fn run(arguments: Arguments, output: &mut impl Write) -> Result<()> {
+pub(super) async fn run(
+    arguments: Arguments,
+    inventory: ReadInventory,
+    output: &mut impl Write,
+) -> Result<()> {
     let (env, admin) = (&Env::real(), &arguments.cluster.connect().await?.admin());
     let storage = &storage::locate(admin).await?;
     storage::check_outside(&arguments.url, storage)?;
@@ -95,7 +98,7 @@ pub(super) async fn run(arguments: Arguments, output: &mut impl Write) -> Result
                 cluster_id: admin.cluster_status().await?.cluster_id,
                 ..Default::default()
             };
-            let outcome = Backup { env, admin, storage, shelf }
+            let outcome = Backup { env, admin, storage, inventory, shelf }
                 .take(entry.clone(), &arguments.tables, output)
                 .await;
             let released = release_snapshots(admin, &[entry]).await;
@@ -134,6 +137,7 @@ struct Backup<'a> {
     env: &'a Env,
     admin: &'a Admin,
     storage: &'a Location,
+    inventory: ReadInventory,
     shelf: &'a Shelf,
 }
 
@@ -222,9 +226,9 @@ impl Backup<'_> {
             stream::iter(tables.iter().enumerate()).map(take).buffered(CONCURRENCY).collect().await;
         let names: Vec<_> =
             taken.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
-        let catalog = storage::read_catalog(self.env, self.storage).await?;
+        let catalog = (self.inventory)(self.env, self.storage).await?;
         Ok(BackupManifest {
-            namespaces: catalog.namespaces().map(|namespace| namespace.clone().into()).collect(),
+            namespaces: catalog.namespaces.iter().cloned().map(Into::into).collect(),
             tables: names
                 .iter()
                 .map(|name| catalog.snapshot(name).map(describe))
@@ -282,7 +286,7 @@ impl Backup<'_> {
     }
 }
 
-fn describe(snapshot: &Snapshot) -> BackupTable {
+fn describe(snapshot: &SnapshotFiles) -> BackupTable {
     let file = |entry: &StoreEntry| BackupFile {
         family: entry.family.clone(),
         copied_by: String::new(),
@@ -291,13 +295,13 @@ fn describe(snapshot: &Snapshot) -> BackupTable {
         start_row: entry.range.start.clone(),
         end_row: entry.range.end.clone(),
     };
-    let region = |region: &SnapshotRegion| BackupRegion {
+    let region = |region: &RegionFiles| BackupRegion {
         start_row: region.info.range.start.clone(),
         end_row: region.info.range.end.clone(),
-        files: storage::users_entries(region).into_iter().map(file).collect(),
+        files: region.users_entries().into_iter().map(file).collect(),
     };
     BackupTable {
-        schema: Some(TableSchema::clone(&snapshot.table.schema).into()),
+        schema: Some(TableSchema::clone(&snapshot.schema).into()),
         regions: snapshot.regions.iter().map(region).collect(),
     }
 }

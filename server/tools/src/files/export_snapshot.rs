@@ -9,20 +9,19 @@ use std::mem;
 
 use clap::Args;
 use futures::{StreamExt, TryStreamExt, stream};
-use grampus_catalog::{Snapshot, SnapshotRegion};
 use grampus_client::{Error, Result, RowRange, TableSchema};
 use grampus_env::{Env, Location};
 use grampus_hbase_proto::pb;
 use grampus_hbase_proto::pb::snapshot_region_manifest::{FamilyFiles, StoreFile};
-use grampus_hfile::{INDEX_BLOCK_BYTES, Writer, WriterOptions};
+use grampus_hfile::{Reader, Writer, WriterOptions};
 use grampus_model::FamilySettings;
-use grampus_model::cluster::StoreEntry;
-use grampus_store::storefile::ForeignHFile;
+use grampus_model::cluster::{RegionFiles, SnapshotFiles, StoreEntry};
 use prost::Message;
 
 use super::copy::Target;
+use super::foreign::{self, Foreign};
 use super::hbase_layout::{self, ARCHIVE, Place, SNAPSHOT_FILES, SNAPSHOT_VERSION, snapshot_path};
-use super::{CONCURRENCY, below, digest, failure, if_present, storage};
+use super::{CONCURRENCY, ReadInventory, below, digest, failure, if_present, storage};
 use crate::progress::progress;
 use crate::text::files;
 use crate::{Cluster, print};
@@ -38,21 +37,25 @@ pub struct Arguments {
     cluster: Cluster,
 }
 
-pub(super) async fn run(arguments: Arguments, output: &mut impl Write) -> Result<()> {
+pub(super) async fn run(
+    arguments: Arguments,
+    inventory: ReadInventory,
+    output: &mut impl Write,
+) -> Result<()> {
     let (Arguments { snapshot: name, root, cluster }, env) = (&arguments, &Env::real());
     let storage = &storage::locate(&cluster.connect().await?.admin()).await?;
     storage::check_outside(root, storage)?;
-    let catalog = storage::read_catalog(env, storage).await?;
+    let catalog = inventory(env, storage).await?;
     let snapshot = catalog.snapshot(name)?;
     let [description_path, manifest_path] = SNAPSHOT_FILES.map(|file| snapshot_path(name, file));
     if if_present(below(root, &description_path)?.open().await)?.is_some() {
         return Err(Error::invalid(format!("{root} has a snapshot {name} already")));
     }
 
-    let (bucket, schema) = (&*root.as_bucket(env).await.map_err(failure)?, &*snapshot.table.schema);
+    let (bucket, schema) = (&*root.as_bucket(env).await.map_err(failure)?, &*snapshot.schema);
     let folder = format!("{ARCHIVE}/{}/{}", schema.name.namespace(), schema.name.qualifier());
     let present = bucket.list(&folder).await.map_err(failure)?.into_iter();
-    let entries = snapshot.regions.iter().flat_map(storage::users_entries);
+    let entries = snapshot.regions.iter().flat_map(RegionFiles::users_entries);
     let progress = &progress(Some(entries.map(|it| it.file.size_bytes).sum()), "Exporting");
     let export = Export {
         storage,
@@ -78,7 +81,7 @@ pub(super) async fn run(arguments: Arguments, output: &mut impl Write) -> Result
 }
 
 /// It is given no TTL, since it is meant to be kept.
-fn describe(snapshot: &Snapshot) -> pb::SnapshotDescription {
+fn describe(snapshot: &SnapshotFiles) -> pb::SnapshotDescription {
     pb::SnapshotDescription {
         name: snapshot.description.name.clone(),
         table: Some(snapshot.description.table.to_string()),
@@ -98,9 +101,9 @@ struct Export<'a> {
 }
 
 impl Export<'_> {
-    async fn region(&self, region: &SnapshotRegion) -> Result<pb::SnapshotRegionManifest> {
+    async fn region(&self, region: &RegionFiles) -> Result<pb::SnapshotRegionManifest> {
         let mut stores = BTreeMap::<_, Vec<_>>::new();
-        for entry in storage::users_entries(region) {
+        for entry in region.users_entries() {
             stores.entry(entry.family.clone()).or_default().extend(self.file(region, entry).await?);
         }
         let store = |(family_name, store_files)| FamilyFiles { family_name, store_files };
@@ -109,7 +112,7 @@ impl Export<'_> {
     }
 
     /// `None` if the entry has no cell.
-    async fn file(&self, region: &SnapshotRegion, entry: &StoreEntry) -> Result<Option<StoreFile>> {
+    async fn file(&self, region: &RegionFiles, entry: &StoreEntry) -> Result<Option<StoreFile>> {
         let (source, rows) = (below(self.storage, &entry.file.name)?, &entry.range);
         let name = digest(&format!("{} {rows:?}", entry.file.name));
         let name =
@@ -120,7 +123,7 @@ impl Export<'_> {
             self.target.read_back(&path, size_bytes).await?;
             Some(size_bytes)
         } else {
-            let file = ForeignHFile::open(&source).await?;
+            let file = foreign::open(&source).await?;
             if file.rows().is_some_and(|own| own.intersect(rows) == own) {
                 self.target.copy(&source, entry.file.size_bytes, &path).await?;
                 Some(entry.file.size_bytes)
@@ -134,7 +137,7 @@ impl Export<'_> {
     /// Writes some rows of a file, if it has any, and gives the new file's size.
     async fn cut(
         &self,
-        mut source: ForeignHFile,
+        mut source: Reader<Foreign>,
         family: &[u8],
         rows: &RowRange,
         path: &str,
@@ -142,15 +145,8 @@ impl Export<'_> {
         let family = self.schema.family(family);
         let family =
             family.ok_or_else(|| Error::corrupt("the snapshot has a file of no family"))?;
-        let FamilySettings { block_bytes, bloom, compression, .. } = FamilySettings::parse(family)?;
-        let mut writer = Writer::new(WriterOptions {
-            block_bytes,
-            index_block_bytes: INDEX_BLOCK_BYTES,
-            bloom,
-            compression,
-            is_major: false,
-            created_ms: self.now_ms,
-        });
+        let options = WriterOptions::of_family(&FamilySettings::parse(family)?, false, self.now_ms);
+        let mut writer = Writer::new(options);
         let mut upload = self.target.bucket.upload(path).await.map_err(failure)?;
         source.seek(&rows.start);
         while let Some((cell, sequence)) = source.current().await?

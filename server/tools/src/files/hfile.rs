@@ -5,9 +5,10 @@ use std::io::{BufWriter, Write};
 use clap::Args;
 use grampus_client::Result;
 use grampus_env::Location;
+use grampus_hfile::{Reader, Source};
 use grampus_model::{Key, Printable, Readable};
-use grampus_store::storefile::ForeignHFile;
 
+use super::foreign::{self, Foreign};
 use crate::text::{align, escape};
 use crate::{print, printed};
 
@@ -22,7 +23,7 @@ pub struct Arguments {
 }
 
 pub(super) async fn run(arguments: Arguments, output: &mut impl Write) -> Result<()> {
-    let mut file = ForeignHFile::open(&arguments.file).await?;
+    let mut file = foreign::open(&arguments.file).await?;
     if !arguments.cells {
         return print(output, &describe(&file));
     }
@@ -46,10 +47,10 @@ fn key_text(key: &Key<'_>, separator: &str) -> String {
         .join(separator)
 }
 
-fn describe(file: &ForeignHFile) -> String {
+fn describe(file: &Reader<Foreign>) -> String {
     let (metadata, description) = (file.metadata(), &file.description);
     let mut facts = vec![
-        ("Bytes", file.size_bytes().to_string()),
+        ("Bytes", file.file().size_bytes().to_string()),
         ("Cells", description.cells.to_string()),
         ("Compression", description.codec.to_owned()),
         ("Index levels", metadata.index_levels().to_string()),

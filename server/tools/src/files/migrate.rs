@@ -9,10 +9,11 @@ use grampus_client::{Error, RegionInfo, Result, RowRange, TableName, TableSchema
 use grampus_env::Location;
 use grampus_hbase_proto::pb::snapshot_region_manifest::StoreFile;
 use grampus_hbase_proto::pb::{self, reference};
+use grampus_hfile::{Reader, Source};
 use grampus_model::{Key, check_snapshot_name, is_coprocessor};
-use grampus_store::storefile::ForeignHFile;
 use prost::Message;
 
+use super::foreign::Foreign;
 use super::hbase_layout::{FILE_FOLDERS, Place, SNAPSHOT_FILES, snapshot_path};
 use super::image::{self, Image, ImageFile, ImageRegion, Load};
 use super::{CONCURRENCY, below, if_present};
@@ -149,9 +150,9 @@ async fn survey_file(
     for folder in FILE_FOLDERS {
         let location = below(root, &place.path(folder, family))?;
         if let Some(file) = if_present(location.open().await)? {
-            let file = ForeignHFile::new(file).await?;
+            let file = Reader::open(Foreign(file)).await?;
             let sequence = place.sequence().or(file.description.properties.max_sequence());
-            let (family, size_bytes) = (family.clone(), file.size_bytes());
+            let (family, size_bytes) = (family.clone(), file.file().size_bytes());
             return Ok((sequence, ImageFile { family, location, rows, size_bytes }));
         }
     }

@@ -6,6 +6,7 @@
 mod backup;
 mod copy;
 mod export_snapshot;
+pub(crate) mod foreign;
 mod hbase_layout;
 mod hfile;
 mod image;
@@ -21,6 +22,8 @@ use std::io::Write;
 use clap::Subcommand;
 use grampus_client::{Error, Result};
 use grampus_env::{BucketError, Location};
+
+pub use self::storage::ReadInventory;
 
 /// A tool, with its arguments.
 #[derive(Clone, Debug, Subcommand)]
@@ -49,15 +52,21 @@ pub enum FileTool {
     Hfile(hfile::Arguments),
 }
 
-pub(crate) async fn run(tool: FileTool, output: &mut impl Write) -> Result<()> {
-    match tool {
-        FileTool::Migrate(arguments) => migrate::run(arguments, output).await,
-        FileTool::ExportSnapshot(arguments) => export_snapshot::run(arguments, output).await,
-        FileTool::Backup(arguments) => backup::run(arguments, output).await,
-        FileTool::Backups(arguments) => retention::run(arguments, output).await,
-        FileTool::Restore(arguments) => restore::run(arguments, output).await,
-        FileTool::Verify(arguments) => verify::run(arguments, output).await,
-        FileTool::Hfile(arguments) => hfile::run(arguments, output).await,
+impl FileTool {
+    /// Runs it. It prints to `output`.
+    pub async fn run(self, inventory: ReadInventory, output: &mut impl Write) -> Result<()> {
+        let outcome = match self {
+            Self::Migrate(arguments) => migrate::run(arguments, output).await,
+            Self::ExportSnapshot(arguments) => {
+                export_snapshot::run(arguments, inventory, output).await
+            }
+            Self::Backup(arguments) => backup::run(arguments, inventory, output).await,
+            Self::Backups(arguments) => retention::run(arguments, output).await,
+            Self::Restore(arguments) => restore::run(arguments, output).await,
+            Self::Verify(arguments) => verify::run(arguments, inventory, output).await,
+            Self::Hfile(arguments) => hfile::run(arguments, output).await,
+        };
+        outcome.map_err(crate::escaped)
     }
 }
 

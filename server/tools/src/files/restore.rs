@@ -7,8 +7,8 @@ use futures::{StreamExt, stream};
 use grampus_client::{Error, Result, RowRange, TableName};
 use grampus_env::Location;
 use grampus_grpc::internal::v1::{BackupEntry, BackupFile, BackupIndex, BackupRegion, BackupTable};
-use grampus_store::storefile::ForeignHFile;
 
+use super::foreign;
 use super::image::{self, Image, ImageFile, ImageRegion, Load};
 use super::{CONCURRENCY, below, shelf};
 use crate::text::{escape, time};
@@ -58,7 +58,7 @@ pub(super) async fn run(arguments: Arguments, output: &mut impl Write) -> Result
 
     let client = cluster.connect().await?;
     let files = images.iter().flat_map(|image| &image.regions).flat_map(|region| &region.files);
-    let openings = stream::iter(files).map(|file| ForeignHFile::open(&file.location));
+    let openings = stream::iter(files).map(|file| foreign::open(&file.location));
     let failures = openings.buffered(CONCURRENCY).filter_map(async |file| file.err());
     let mut problems: Vec<_> = failures.map(|error| error.to_string()).collect().await;
     problems.extend(images.iter().flat_map(Image::problems));

@@ -7,9 +7,9 @@ use clap::Args;
 use futures::{StreamExt, TryStreamExt, stream};
 use grampus_client::{Error, ErrorKind, Result};
 use grampus_env::{Env, Location};
-use grampus_model::cluster::StoreEntry;
+use grampus_model::cluster::{Inventory, RegionFiles};
 
-use super::{CONCURRENCY, below, copy, shelf, storage};
+use super::{CONCURRENCY, ReadInventory, below, copy, shelf, storage};
 use crate::progress::progress;
 use crate::text::{counted, escape, files};
 use crate::{Cluster, print};
@@ -35,22 +35,21 @@ impl Needs {
         self.0.entry(path).or_insert((size_bytes, BTreeSet::new())).1.insert(user);
     }
 
-    async fn of_cluster(storage: &Location) -> Result<Self> {
-        let (catalog, mut needs) =
-            (storage::read_catalog(&Env::real(), storage).await?, Self::default());
-        let mut add = |entry: &StoreEntry, user| {
-            needs.add(entry.file.name.to_string(), entry.file.size_bytes, user)
+    fn of_cluster(inventory: &Inventory) -> Self {
+        let mut needs = Self::default();
+        let mut add = |region: &RegionFiles, user: &str| {
+            for file in region.entries.iter().map(|entry| &entry.file) {
+                needs.add(file.name.to_string(), file.size_bytes, user.to_owned());
+            }
         };
-        for region in catalog.all_regions() {
-            let user = format!("region {} of {}", region.id, region.info.table);
-            catalog.entries(region.id).for_each(|entry| add(entry, user.clone()));
+        for region @ RegionFiles { info, .. } in &inventory.regions {
+            add(region, &format!("region {} of {}", info.id(), info.table));
         }
-        for snapshot in catalog.snapshots() {
-            snapshot
-                .entries()
-                .for_each(|entry| add(entry, format!("snapshot {}", snapshot.description.name)));
+        for snapshot in &inventory.snapshots {
+            let user = format!("snapshot {}", snapshot.description.name);
+            snapshot.regions.iter().for_each(|region| add(region, &user));
         }
-        Ok(needs)
+        needs
     }
 
     async fn of_backups(url: &Location) -> Result<Self> {
@@ -68,14 +67,18 @@ impl Needs {
     }
 }
 
-pub(super) async fn run(arguments: Arguments, output: &mut impl Write) -> Result<()> {
+pub(super) async fn run(
+    arguments: Arguments,
+    inventory: ReadInventory,
+    output: &mut impl Write,
+) -> Result<()> {
     let root = &match arguments.backups.clone().or(arguments.storage) {
         Some(root) => root,
         None => storage::locate(&arguments.cluster.connect().await?.admin()).await?,
     };
     let read_needs = async || match arguments.backups {
         Some(_) => Needs::of_backups(root).await,
-        None => Needs::of_cluster(root).await,
+        None => Ok(Needs::of_cluster(&inventory(&Env::real(), root).await?)),
     };
     let needs = read_needs().await?;
     let sizes = needs.0.values().map(|(size_bytes, _)| *size_bytes);
