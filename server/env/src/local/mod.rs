@@ -237,6 +237,9 @@ impl Bucket for LocalBucket {
     }
 
     async fn delete(&self, name: &str) -> Result<(), BucketError> {
+        // Whoever lets go of a deleted file last waits while it is freed. That must be the removal,
+        // which has a thread of its own.
+        self.0.open_files.lock().forget(name);
         let result = self.0.delete(&self.0.path(name)?).await;
         self.0.open_files.lock().forget(name);
         result.or_else(|error| if is_absent(&error) { Ok(()) } else { Err(write_error(error)) })

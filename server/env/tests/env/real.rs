@@ -1,5 +1,6 @@
 //! The real world.
 
+use futures::FutureExt;
 use grampus_env::{BucketError, Env, local_bucket, process, s3_bucket};
 
 use crate::contract;
@@ -17,6 +18,32 @@ async fn a_directory_keeps_the_contract() {
     contract::bucket(&*bucket).await;
     assert_eq!(env.disk().list(directory.path()).await.unwrap(), [".grampus"]);
     contract::swaps(&*bucket, &*local_bucket(&env, directory.path()).await.unwrap()).await;
+}
+
+#[test]
+#[allow(clippy::disallowed_methods, reason = "it looks at the process from outside the world")]
+fn an_object_is_closed_before_it_is_removed() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().canonicalize().unwrap().join("object");
+    let is_open = || {
+        let descriptors = std::fs::read_dir("/proc/self/fd").unwrap().flatten();
+        descriptors.filter_map(|it| it.path().read_link().ok()).any(|target| target == path)
+    };
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.max_blocking_threads(1).enable_all().build().unwrap().block_on(async {
+        let bucket = local_bucket(&Env::real(), directory.path()).await.unwrap();
+        bucket.put("object", "bytes".into()).await.unwrap();
+        bucket.get_range("object", 0..5).await.unwrap();
+        // This keeps the disk's only thread busy.
+        let (release, held) = std::sync::mpsc::channel::<()>();
+        tokio::task::spawn_blocking(move || held.recv());
+        let mut deletion = bucket.delete("object");
+        assert!(is_open() && (&mut deletion).now_or_never().is_none());
+        assert!(!is_open() && path.exists());
+        drop(release);
+        deletion.await.unwrap();
+        assert!(!path.exists());
+    });
 }
 
 #[test]
