@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use clap::Parser;
+use grampus_catalog::read_inventory;
 use grampus_cli::{Arguments, Command, Standalone, StandaloneOptions};
 use grampus_client::{Client, FamilySchema, Put, RegionId, TableSchema};
 use grampus_env::Env;
@@ -77,15 +78,14 @@ impl Server {
 
     /// Runs `grampus COMMAND…` against it, and says whether that succeeds.
     pub async fn run_tool(&self, command: &[&str]) -> bool {
-        #[derive(Parser)]
-        struct Line {
-            #[command(subcommand)]
-            tool: grampus_tools::Tool,
-        }
         let cluster = format!("--cluster=127.0.0.1:{}", self.standalone.ports.grpc);
-        let line = Line::try_parse_from([&["grampus"], command, &[&cluster]].concat());
-        let Ok(Line { tool }) = line else { return false };
-        grampus_tools::run_with_output(tool, &mut std::io::sink()).await.is_ok()
+        let line = Arguments::try_parse_from([&["grampus"], command, &[&cluster]].concat());
+        let output = &mut std::io::sink();
+        match line.map(|line| line.command) {
+            Ok(Command::Tool(tool)) => grampus_tools::run_with_output(tool, output).await.is_ok(),
+            Ok(Command::FileTool(tool)) => tool.run(read_inventory, output).await.is_ok(),
+            _ => false,
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use grampus_env::{BucketError, Env, Location};
 use grampus_model::cluster::{Inventory, RegionFiles, SnapshotFiles};
 use grampus_model::{Error, Result};
@@ -9,7 +10,11 @@ use grampus_model::{Error, Result};
 use crate::{HEAD, Region, Snapshot, SnapshotRegion, State};
 
 /// That of the catalog in `storage` as it is now. This writes nothing.
-pub async fn read_inventory(env: &Env, storage: &Location) -> Result<Inventory> {
+pub fn read_inventory<'a>(env: &'a Env, storage: &'a Location) -> BoxFuture<'a, Result<Inventory>> {
+    Box::pin(read(env, storage))
+}
+
+async fn read(env: &Env, storage: &Location) -> Result<Inventory> {
     let failure = |error| match error {
         BucketError::NotFound(_) => Error::invalid(format!("there is no catalog at {storage}")),
         BucketError::Refused(cause) => Error::invalid(cause),

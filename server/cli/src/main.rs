@@ -19,7 +19,6 @@ use grampus_env::{BucketError, DISK_THREADS, Env, process};
 use grampus_master::Adoption;
 use grampus_model::{Error, Result};
 use grampus_regionserver::RegionServerOptions;
-use grampus_tools::ReadInventory;
 
 use self::telemetry::Telemetry;
 
@@ -122,10 +121,7 @@ async fn execute(command: Command) -> Result<()> {
             grampus_tools::print(&mut std::io::stdout(), &String::from_utf8_lossy(&script))
         }
         Command::Tool(tool) => grampus_tools::run(tool).await,
-        Command::FileTool(tool) => {
-            let inventory: ReadInventory = |env, storage| Box::pin(read_inventory(env, storage));
-            tool.run(inventory, &mut std::io::stdout()).await
-        }
+        Command::FileTool(tool) => tool.run(read_inventory, &mut std::io::stdout()).await,
     }
 }
 

@@ -15,6 +15,7 @@ mod restore;
 mod retention;
 mod shelf;
 mod storage;
+mod take;
 mod verify;
 
 use std::io::Write;
