@@ -189,6 +189,20 @@ pub struct ScanLimits {
     pub until: Option<crate::Instant>,
 }
 
+impl ScanLimits {
+    /// Whether a call that has these limits left may return another [`Row`].
+    pub fn has_room(&self) -> bool {
+        self.results > 0 && self.rows > 0 && self.bytes > 0
+    }
+
+    /// Leaves what remains after `row`.
+    pub fn spend(&mut self, row: &Row) {
+        self.results = self.results.saturating_sub(1);
+        self.rows = self.rows.saturating_sub(usize::from(!row.is_partial));
+        self.bytes = self.bytes.saturating_sub(row.cells.bytes().len());
+    }
+}
+
 /// Why a call to a [`Scanner`](crate::Scanner) returned.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ScanProgress {

@@ -56,17 +56,12 @@ impl RelayedScanner {
 
 #[async_trait]
 impl Scanner for RelayedScanner {
-    async fn next(&mut self, _: &Context, limits: ScanLimits) -> Result<ScanBatch> {
+    async fn next(&mut self, _: &Context, mut limits: ScanLimits) -> Result<ScanBatch> {
         let progress = ScanProgress::More;
         let mut batch = ScanBatch { rows: Vec::new(), progress, rows_scanned: 0, rows_filtered: 0 };
-        let (mut complete_rows, mut bytes) = (0, 0);
-        while batch.rows.len() < limits.results
-            && complete_rows < limits.rows
-            && bytes < limits.bytes
-        {
+        while limits.has_room() {
             if let Some(row) = self.rows.pop_front() {
-                complete_rows += usize::from(!row.is_partial);
-                bytes += row.cells.bytes().len();
+                limits.spend(&row);
                 batch.rows.push(row);
             } else if self.is_stream_over() {
                 break;

@@ -68,17 +68,12 @@ fn selects(query: &Query, cell: &Cell<'_>) -> bool {
 
 #[async_trait]
 impl Scanner for MetaScanner {
-    async fn next(&mut self, context: &Context, limits: ScanLimits) -> Result<ScanBatch> {
+    async fn next(&mut self, context: &Context, mut limits: ScanLimits) -> Result<ScanBatch> {
         let progress = ScanProgress::More;
         let mut batch = ScanBatch { rows: Vec::new(), progress, rows_scanned: 0, rows_filtered: 0 };
-        let (mut complete_rows, mut bytes) = (0, 0);
-        while batch.rows.len() < limits.results
-            && complete_rows < limits.rows
-            && bytes < limits.bytes
-        {
+        while limits.has_room() {
             if let Some(piece) = self.pieces.pop_front() {
-                complete_rows += usize::from(!piece.is_partial);
-                bytes += piece.cells.bytes().len();
+                limits.spend(&piece);
                 batch.rows.push(piece);
             } else if let Some(row) = self.next_row(context).await? {
                 batch.rows_scanned += 1;
