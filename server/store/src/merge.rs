@@ -149,6 +149,15 @@ impl Merge {
         self.is_blocked
     }
 
+    /// Says that it is about to pass over much of each file.
+    pub fn expect_long_run(&mut self) {
+        for source in &mut self.sources {
+            if let Source::File(cursor) = source {
+                cursor.expect_long_run();
+            }
+        }
+    }
+
     /// Finishes the last move, reading the blocks that it needs side by side.
     pub async fn resume(&mut self) -> Result<()> {
         let blocked = self.sources.iter_mut().filter_map(|source| match source {

@@ -124,6 +124,7 @@ impl MemStoreCursor {
                 if is_new_edit {
                     pinned_bytes += entry.edit.cells.bytes().len();
                 }
+                entry.preload();
                 self.fetched.push((entry.clone(), place > 0));
             }
         }

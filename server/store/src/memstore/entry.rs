@@ -7,6 +7,7 @@ use grampus_model::cluster::Sequence;
 use grampus_model::{Cell, Cells, CellsBuilder, Key};
 
 use super::abbreviate;
+use prefetch_index::prefetch_index;
 
 /// What a cell takes beyond its bytes: its entry, in a list or a tree that is about half full.
 pub(super) const ENTRY_BYTES: usize = 2 * size_of::<Entry>();
@@ -14,6 +15,9 @@ pub(super) const ENTRY_BYTES: usize = 2 * size_of::<Entry>();
 const EDIT_BYTES: usize = 128;
 /// What precedes each cell in an edit.
 const LENGTH_BYTES: u32 = size_of::<u32>() as u32;
+const CACHE_LINE_BYTES: usize = 64;
+/// Beyond this, the processor sees for itself that a cell is being read.
+const PRELOADED_BYTES: usize = 4 * CACHE_LINE_BYTES;
 
 /// Cells that were written together, and share a sequence number.
 pub(crate) struct Edit {
@@ -68,6 +72,14 @@ impl Entry {
     #[inline]
     pub(super) fn bytes(&self) -> &[u8] {
         &self.edit.cells.bytes()[self.start as usize..self.end as usize]
+    }
+
+    /// Has the processor fetch the start of the cell, which lies wherever its write has put it.
+    #[inline]
+    pub(super) fn preload(&self) {
+        let bytes = self.bytes();
+        let places = (0..bytes.len().min(PRELOADED_BYTES)).step_by(CACHE_LINE_BYTES);
+        places.for_each(|place| prefetch_index(bytes, place));
     }
 
     #[inline]

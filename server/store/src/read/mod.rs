@@ -7,6 +7,7 @@ mod matcher;
 mod output;
 mod walk;
 
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -31,6 +32,9 @@ use crate::storefile::{FileCursor, ReadOptions};
 
 const WHOLE_ROW: ScanLimits =
     ScanLimits { results: 1, rows: 1, bytes: usize::MAX, allow_partial_rows: false, until: None };
+
+/// A scan that asks for no more than this at first may want no more at all.
+const SHORT_SCAN_ROWS: usize = 100;
 
 /// The index of a family in its region, and the sorted qualifiers to read there.
 pub(crate) type Selection = Vec<(usize, Vec<Bytes>)>;
@@ -63,11 +67,13 @@ impl Region {
             check_row_length(row)?;
         }
         let range = scan.range().intersect(&self.info().range);
+        let is_of_whole_region = !scan.reversed && range == self.info().range;
         let rows = if scan.reversed { Rows::Reversed(range) } else { Rows::Forward(range) };
         let reader = if scan.raw { Reader::RawClient } else { Reader::Client };
         let mut scanner =
             self.scanner(rows, self.select(&scan.query)?, &scan.query, reader).await?;
         scanner.cuts.batch = scan.batch.filter(|&cells| cells > 0).map_or(usize::MAX, |n| n as _);
+        scanner.may_be_long = is_of_whole_region;
         scanner.walk.resumed =
             scan.resumed_read_point.map(|point| (scan.start_row.clone(), Sequence(point)));
         Ok(scanner)
@@ -151,7 +157,14 @@ impl Region {
         let is_writer = reader == Reader::Writer;
         let read_point = if is_writer { Sequence::MAX } else { snapshot.read_point() };
         let walk = Walk::new(families, filter, rows, read_point, is_writer || query.with_tags);
-        Ok(RegionScanner { snapshot, walk, cuts, carried: Cells::default(), end: None })
+        Ok(RegionScanner {
+            snapshot,
+            walk,
+            cuts,
+            carried: Cells::default(),
+            end: None,
+            may_be_long: false,
+        })
     }
 }
 
@@ -163,6 +176,8 @@ pub struct RegionScanner {
     /// The start of a row that the last call did not finish.
     carried: Cells,
     end: Option<ScanProgress>,
+    /// It goes forward over the whole region, and has had no call yet.
+    may_be_long: bool,
 }
 
 impl RegionScanner {
@@ -218,6 +233,9 @@ impl RegionScanner {
 impl Scanner for RegionScanner {
     async fn next(&mut self, _context: &Context, limits: ScanLimits) -> Result<ScanBatch> {
         self.snapshot.region().check_open()?;
+        if mem::take(&mut self.may_be_long) && limits.rows.min(limits.results) > SHORT_SCAN_ROWS {
+            self.walk.families.iter_mut().for_each(|family| family.merge.expect_long_run());
+        }
         self.read(limits).await
     }
 

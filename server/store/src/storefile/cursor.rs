@@ -123,6 +123,17 @@ impl FileCursor {
         self.inner.iter().for_each(|inner| inner.preload_rows(rows));
     }
 
+    /// Says that it has been sent to its first row, and will pass over much of the file. If it has
+    /// to wait for that row, it reads ahead meanwhile.
+    pub fn expect_long_run(&mut self) {
+        if self.is_blocked() {
+            let missing = self.inner.as_ref().and_then(Cursor::missing);
+            let first = missing.filter(|handle| handle.kind == BlockKind::Data);
+            let ahead = read_ahead(&mut self.ahead, self.options);
+            self.file.start_long_run(first.map_or(0, |handle| handle.offset), self.options, ahead);
+        }
+    }
+
     /// Finishes a blocked move. If it fails or is dropped, the cursor stays blocked on that move.
     pub async fn resume(&mut self) -> Result<()> {
         if self.is_blocked() {
@@ -143,8 +154,7 @@ impl FileCursor {
         while let Some(inner) = &mut self.inner
             && let Some(handle) = inner.missing()
         {
-            let new_ahead = || Box::new(ReadAhead::new(self.options.sequential));
-            let ahead = Some(&mut **self.ahead.get_or_insert_with(new_ahead));
+            let ahead = Some(read_ahead(&mut self.ahead, self.options));
             let block = self.file.load_block(inner.metadata(), handle, self.options, ahead).await?;
             inner.supply(block, look_up(&self.file, self.options, &mut self.block_bytes));
         }
@@ -192,6 +202,11 @@ impl FileCursor {
             inner.clear();
         }
     }
+}
+
+/// Most cursors never miss, so they do without one.
+fn read_ahead(ahead: &mut Option<Box<ReadAhead>>, options: ReadOptions) -> &mut ReadAhead {
+    ahead.get_or_insert_with(|| Box::new(ReadAhead::new(options.sequential)))
 }
 
 /// Looks for blocks in the memory cache, and counts the data blocks, found or not.

@@ -125,6 +125,13 @@ impl StoreFile {
         if admit { self.storage.memory.load_block(self.id, handle, read).await } else { read.await }
     }
 
+    /// Orders the first windows of a run that is known to be long.
+    pub(super) fn start_long_run(&self, offset: u64, options: ReadOptions, ahead: &mut ReadAhead) {
+        let interest = if options.cache_blocks { Interest::Passing } else { Interest::None };
+        ahead.start_long_run(offset);
+        self.order_windows(interest, ahead);
+    }
+
     /// Brings a range into the disk cache.
     pub(super) async fn prefetch(&self, range: Range<u64>) -> Result<()> {
         self.read(range, Interest::Passing, None, |_| Ok(())).await
@@ -179,6 +186,13 @@ impl StoreFile {
                 wanted
             }
         };
+        self.order_windows(interest, ahead);
+        Ok(bytes)
+    }
+
+    /// Has the windows read that a run has earned, as far as they are in a distant bucket.
+    fn order_windows(&self, interest: Interest, ahead: &mut ReadAhead) {
+        let (storage, limit) = (&self.storage, self.entry.file.load_on_open_offset);
         ahead.order_more(limit, &storage.read_ahead, |range| {
             storage.is_far(self.id, range.start).then(|| {
                 let (storage, id, file) = (storage.clone(), self.id, self.entry.file.clone());
@@ -187,7 +201,6 @@ impl StoreFile {
                 })
             })
         });
-        Ok(bytes)
     }
 
     async fn fetch(&self, range: Range<u64>, needed_end: u64, interest: Interest) -> Result<Bytes> {

@@ -2,6 +2,7 @@
 //!
 //! Each read of a run is twice as large as the last. Once a forward run is long, and the bytes are
 //! in a distant bucket, further windows are *ordered* side by side, before the cursor needs them.
+//! A run that is known to be long starts with that.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -26,6 +27,8 @@ const ORDER_BYTES: u64 = 8 * PART_BYTES as u64;
 /// wastes. So orders begin just beyond the length of a short scan.
 const ORDER_FACTOR: u64 = 8;
 const MAX_ORDERS: u64 = 16;
+/// What a run that is known to be long counts as having read when it starts.
+const HEAD_START_BYTES: u64 = ORDER_BYTES / 2;
 
 /// The memory for reading ahead.
 pub struct Budget {
@@ -110,6 +113,13 @@ impl ReadAhead {
         Self { is_sequential, last_read: 0..0, streak: 0, window: None, forward_bytes: 0, orders }
     }
 
+    /// Starts a run that is known to be long, so that it earns orders before it has read anything.
+    pub fn start_long_run(&mut self, offset: u64) {
+        self.discard();
+        (self.last_read, self.forward_bytes) = (offset..offset, HEAD_START_BYTES);
+        self.streak = RUN_STREAK;
+    }
+
     /// These bytes of the file, if they were read already.
     pub fn get(&self, range: &Range<u64>) -> Option<&[u8]> {
         let (bytes, _) = self.window.as_ref()?;
@@ -154,7 +164,8 @@ impl ReadAhead {
         start: impl Fn(Range<u64>) -> Option<Task<Option<Bytes>>>,
     ) {
         let earned = MAX_ORDERS.min(ORDER_FACTOR * self.forward_bytes / ORDER_BYTES);
-        while self.window.is_some() && (self.orders.len() as u64) < earned {
+        let is_unbroken = self.window.is_some() || self.last_read.is_empty();
+        while is_unbroken && (self.orders.len() as u64) < earned {
             let from = self.orders.back().map_or(self.last_read.end, |last| last.range.end);
             let range = from..limit.min((from + 1).next_multiple_of(ORDER_BYTES));
             let order = (!range.is_empty()).then_some(range).and_then(|range| {

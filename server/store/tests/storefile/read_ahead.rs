@@ -33,6 +33,24 @@ fn a_long_scan_waits_for_few_of_its_requests_and_reads_nothing_twice() {
 }
 
 #[test]
+fn a_run_that_is_known_to_be_long_waits_once_for_its_first_megabytes() {
+    for disk_bytes in [0, 64 * MIB] {
+        sim::run(1, move |world| async move {
+            let (cells, env) = (rows(10_000, 1), world.machine("server").env());
+            let mut cursor = FileCursor::new(cold_file(&world, &cells, disk_bytes).await, CACHED);
+            let start = env.monotonic();
+            cursor.seek(&Key::first_on_row(&[]));
+            cursor.expect_long_run();
+            for expected in &cells[..6000] {
+                assert!(settle(&mut cursor).await.unwrap().as_ref() == Some(expected));
+                cursor.advance();
+            }
+            assert_eq!((env.monotonic() - start).as_millis() as u64 / ROUND_TRIP_MS, 1);
+        });
+    }
+}
+
+#[test]
 fn a_short_scan_orders_nothing() {
     sim::run(1, |world| async move {
         let mut cursor = FileCursor::new(cold_file(&world, &rows(10_000, 1), 0).await, CACHED);
@@ -53,6 +71,10 @@ fn seeks_and_failures_among_ordered_windows_change_no_cell() {
         sim::run(seed, |world| async move {
             let env = world.machine("server").env();
             let mut cursor = FileCursor::new(cold_file(&world, &cells, disk_bytes).await, CACHED);
+            if seed % 2 == 0 {
+                cursor.seek(&Key::first_on_row(&[]));
+                cursor.expect_long_run();
+            }
             world.bucket().set_fault_percent(15);
             let mut place = 0;
             while let Some(expected) = cells.get(place) {
