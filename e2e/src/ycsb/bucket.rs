@@ -14,6 +14,8 @@ const READ_DOLLARS: f64 = 0.0004;
 const WRITE_DOLLARS: f64 = 0.005;
 /// A sustained load is watched in so many windows, each an eighth of the measured time.
 const WINDOWS: u32 = 24;
+/// One is short, so the median of so many counts.
+const COLD_SCANS: usize = 5;
 
 pub(super) fn slow_bucket(plan: &Plan) -> Comparison {
     let minio = Minio::start();
@@ -69,7 +71,7 @@ impl Bench<'_> {
         self.driver.run("get", Duration::ZERO);
     }
 
-    fn price(&mut self, subject: &str, work: impl FnOnce(&mut Driver) -> Stretch) {
+    fn price(&mut self, subject: &str, work: impl FnOnce(&mut Driver) -> Stretch) -> Stretch {
         let before = self.link.requests();
         let stretch = work(&mut self.driver);
         let (after, millions) = (self.link.requests(), stretch.operations as f64 / 1e6);
@@ -80,6 +82,7 @@ impl Bench<'_> {
         self.note(format!("{subject}: PUTs and listings/million"), writes);
         let dollars = (reads * READ_DOLLARS + writes * WRITE_DOLLARS) / 1000.0;
         self.note(format!("{subject}: dollars/million"), dollars);
+        stretch
     }
 
     fn sustained_load(&mut self) {
@@ -97,15 +100,20 @@ impl Bench<'_> {
     fn cold_scan(&mut self) {
         self.driver.run("whole-scan", self.plan.measured / 2);
         let warm = self.driver.run("whole-scan", self.plan.measured / 2).rate();
-        assert!(self.grampus.terminate().success());
-        fs::remove_dir_all(self.grampus.data_dir().join("cache")).expect("a disk cache");
-        self.resume();
-        let mut cold = 0.0;
-        self.price("cold scan", |driver| {
-            let stretch = driver.run("whole-scan", Duration::ZERO);
-            cold = stretch.rate();
-            stretch
-        });
+        let mut rates = Vec::new();
+        for round in 1..=COLD_SCANS {
+            assert!(self.grampus.terminate().success());
+            fs::remove_dir_all(self.grampus.data_dir().join("cache")).expect("a disk cache");
+            self.resume();
+            let scan = |driver: &mut Driver| driver.run("whole-scan", Duration::ZERO);
+            let stretch = match round {
+                COLD_SCANS => self.price("cold scan", scan),
+                _ => scan(&mut self.driver),
+            };
+            rates.push(stretch.rate());
+        }
+        rates.sort_by(f64::total_cmp);
+        let cold = rates[COLD_SCANS / 2];
         self.note("warm scan: rows/s", warm);
         self.note("cold scan: as a share of that", cold / warm);
     }

@@ -10,7 +10,7 @@ use crate::{Figure, Java, PATIENCE, Server, Usage};
 const JVM_FLAGS: [&str; 3] = ["-XX:+UseSerialGC", "-Xms1500m", "-Xmn1g"];
 pub(super) const ROWS_PER_BATCH: u64 = 100;
 pub(super) const BATCH_THREADS: u32 = 4;
-const WARM_UP_FACTOR: u32 = 2;
+pub(super) const WARM_UP_FACTOR: u32 = 2;
 
 /// One workload for a while.
 pub(super) struct Stretch {
@@ -76,10 +76,15 @@ impl Driver {
         self.load_more(rows)
     }
 
+    /// Adds rows, and leaves them unflushed.
+    pub fn insert(&mut self, rows: u64) -> Stretch {
+        self.run_within("load", 100 * PATIENCE, rows.div_ceil(ROWS_PER_BATCH))
+    }
+
     /// This includes a flush and the compactions that follow, or a server could put off work.
     pub fn load_more(&mut self, rows: u64) -> Stretch {
         let (start, cpu_before) = (Instant::now(), self.cpu_time());
-        let stretch = self.run_within("load", 100 * PATIENCE, rows.div_ceil(ROWS_PER_BATCH));
+        let stretch = self.insert(rows);
         self.order("flush");
         Stretch { elapsed: start.elapsed(), server_cpu: self.cpu_time() - cpu_before, ..stretch }
     }
@@ -119,7 +124,7 @@ impl Driver {
         Stretch { workload: workload.to_owned(), operations, elapsed, server_cpu, p99, p999 }
     }
 
-    fn cpu_time(&self) -> Duration {
+    pub fn cpu_time(&self) -> Duration {
         self.servers.iter().map(|usage| usage.cpu_time()).sum()
     }
 

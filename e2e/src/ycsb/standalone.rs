@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::driver::{Driver, Stretch};
+use super::driver::{Driver, Stretch, WARM_UP_FACTOR};
 use super::{
     HEADLINE, MEMORY_BYTES, Plan, REGIONS, ROW_VALUE_BYTES, Side, cpu_measure, memory_for_cache,
 };
@@ -41,18 +41,19 @@ pub(super) fn core(plan: &Plan) -> Comparison {
             let mean = (sum / HEADLINE.len() as f64).exp();
             figures.push(Figure::new(cpu_measure("geometric mean"), mean));
         }
-        if let Some(best) = of("a") {
-            driver.fixed_rate = *fixed_rate.get_or_insert((best.rate() / 2.0).ceil() as u64);
-            figures.extend(tail_latency(&mut driver, plan));
+        if of("a").is_some() {
+            figures.extend(tail_latency(&mut driver, plan, &mut fixed_rate));
         }
         figures.push(driver.peak_memory());
         figures
     })
 }
 
-fn tail_latency(driver: &mut Driver, plan: &Plan) -> [Figure; 3] {
+/// The side that comes first sets the rate: half of its best, with the same flushes and compactions.
+fn tail_latency(driver: &mut Driver, plan: &Plan, fixed_rate: &mut Option<u64>) -> [Figure; 3] {
     driver.order("start-upkeep");
-    driver.run("a", plan.measured);
+    let best = driver.run("a", WARM_UP_FACTOR * plan.measured).rate();
+    driver.fixed_rate = *fixed_rate.get_or_insert((best / 2.0).ceil() as u64);
     let stretch = driver.run("a", TAIL_FACTOR * plan.measured);
     driver.order("stop-upkeep");
     [

@@ -18,6 +18,8 @@ import site.ycsb.workloads.CoreWorkload;
 final class Workloads {
   static final int ROWS_PER_BATCH = 100;
 
+  private static final int FIELD_BYTES = 100;
+
   private Workloads() {}
 
   /** What a thread does again and again. */
@@ -33,7 +35,9 @@ final class Workloads {
   /** A workload for a table that has so many rows. */
   static Workload create(String name, long rows) throws WorkloadException {
     if (name.equals("whole-scan") || name.equals("filtered-scan")) {
-      Filter passesNone = new ValueFilter(CompareOperator.EQUAL, new BinaryComparator(bytes("-")));
+      // It is as long as every value, so that no server can tell by the length alone.
+      BinaryComparator absent = new BinaryComparator(bytes("-".repeat(FIELD_BYTES)));
+      Filter passesNone = new ValueFilter(CompareOperator.EQUAL, absent);
       boolean isFiltered = name.equals("filtered-scan");
       return binding -> {
         assertEquals(isFiltered ? 0 : rows, binding.countRows(isFiltered ? passesNone : null));
