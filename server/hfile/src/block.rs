@@ -33,6 +33,12 @@ impl Block {
         block.ok_or_else(|| handle.damaged("is malformed"))
     }
 
+    /// The chunk of the Bloom filter, if it is one.
+    #[inline]
+    pub fn bloom(self) -> Option<Arc<BloomChunk>> {
+        if let Self::Bloom(chunk) = self { Some(chunk) } else { None }
+    }
+
     /// The memory that it holds.
     pub fn memory_bytes(&self) -> usize {
         match self {

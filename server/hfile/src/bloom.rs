@@ -176,7 +176,7 @@ impl BloomFilter {
     }
 
     /// All chunks, in the order of their keys.
-    pub fn chunks(&self) -> impl Iterator<Item = BlockHandle> {
+    pub fn chunks(&self) -> impl ExactSizeIterator<Item = BlockHandle> {
         (0..self.chunks.len()).map(|index| self.chunks.handle(index, BlockKind::BloomChunk))
     }
 

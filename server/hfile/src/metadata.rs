@@ -110,7 +110,13 @@ impl Metadata {
     /// The first and the last key, unless the file has no cell.
     #[inline]
     pub fn key_range(&self) -> Option<(Key<'_>, Key<'_>)> {
-        Some((Key::decode(self.root.first_key()?)?, Key::decode(&self.last_key)?))
+        Some((Key::decode(self.root.first_key()?)?, self.last_key()?))
+    }
+
+    /// The last key alone.
+    #[inline]
+    pub fn last_key(&self) -> Option<Key<'_>> {
+        Key::decode(&self.last_key)
     }
 
     /// The Bloom filter, if there is one that we can ask.

@@ -5,21 +5,26 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use grampus_env::BucketError;
-use grampus_hfile::{Block, BlockHandle, BlockKind, Metadata};
+use grampus_hfile::{Block, BlockHandle, BlockKind, BloomChunk, BloomFilter, Metadata};
 use grampus_model::cluster::StoreEntry;
 use grampus_model::{Error, ErrorKind, Result};
 
 use super::read_ahead::ReadAhead;
+use super::shortcut::Shortcut;
 use super::storage::Interest;
+use super::survey::CACHED;
 use super::{FileId, ReadOptions, Storage};
 
-/// The rows of a file that belong to a store. This holds nothing of the file: the caches do.
+/// The rows of a file that belong to a store. This keeps nothing of the file: the caches do.
 pub struct StoreFile {
     pub(super) storage: Arc<Storage>,
     pub(super) id: FileId,
     pub(super) entry: StoreEntry,
     /// Once it is measured: the entry's size, if the file has rows outside its range.
     pub(super) cut_bytes: OnceLock<Option<u64>>,
+    metadata: Shortcut<Metadata>,
+    /// To the Bloom filter, if that has one chunk.
+    only_chunk: Shortcut<BloomChunk>,
 }
 
 impl Drop for StoreFile {
@@ -29,6 +34,11 @@ impl Drop for StoreFile {
 }
 
 impl StoreFile {
+    pub(super) fn new(storage: Arc<Storage>, id: FileId, entry: StoreEntry) -> Self {
+        let (cut_bytes, metadata, only_chunk) = Default::default();
+        Self { storage, id, entry, cut_bytes, metadata, only_chunk }
+    }
+
     /// What the catalog says about it.
     #[inline]
     pub fn entry(&self) -> &StoreEntry {
@@ -53,22 +63,26 @@ impl StoreFile {
             Some(metadata) => metadata,
             None => Box::pin(self.open()).await?,
         };
-        if !metadata.key_range().is_some_and(|(first, last)| first.row <= row && row <= last.row) {
+        let keys =
+            metadata.bloom().and_then(|filter| Some((filter, filter.keys(row, qualifiers)?)));
+        let Some((filter, keys)) = keys else {
+            let range = metadata.key_range();
+            return Ok(range.is_some_and(|(first, last)| first.row <= row && row <= last.row));
+        };
+        // The filter has no chunk for what is before the first row.
+        if metadata.last_key().is_none_or(|last| last.row < row) {
             return Ok(false);
         }
-        let Some(filter) = metadata.bloom() else { return Ok(true) };
-        let Some(keys) = filter.keys(row, qualifiers) else { return Ok(true) };
-        let options = ReadOptions { cache_blocks: true, sequential: false };
-        let mut held: Option<(BlockHandle, Block)> = None;
+        let mut held: Option<(BlockHandle, Arc<BloomChunk>)> = None;
         for key in keys {
             let Some(handle) = filter.chunk_for(&key) else { continue };
-            let same = held.take().filter(|(held, _)| *held == handle).map(|(_, block)| block);
-            let block = match same.or_else(|| self.cached_block(handle, options)) {
-                Some(block) => block,
-                None => Box::pin(self.load_block(&metadata, handle, options, None)).await?,
+            let same = held.take().filter(|(held, _)| *held == handle).map(|(_, chunk)| chunk);
+            let chunk = match same.or_else(|| self.cached_chunk(filter, handle)) {
+                None => Box::pin(self.load_block(&metadata, handle, CACHED, None)).await?.bloom(),
+                cached => cached,
             };
-            match &block {
-                Block::Bloom(chunk) if !filter.passes(&key, chunk) => held = Some((handle, block)),
+            match chunk {
+                Some(chunk) if !filter.passes(&key, &chunk) => held = Some((handle, chunk)),
                 _ => return Ok(true),
             }
         }
@@ -82,7 +96,15 @@ impl StoreFile {
 
     #[inline]
     pub(super) fn cached_metadata(&self) -> Option<Arc<Metadata>> {
-        self.storage.memory.metadata(self.id)
+        self.metadata.get(|| self.storage.memory.metadata(self.id))
+    }
+
+    #[inline]
+    fn cached_chunk(&self, filter: &BloomFilter, handle: BlockHandle) -> Option<Arc<BloomChunk>> {
+        let search = || self.storage.memory.block(self.id, handle)?.bloom();
+        let chunk = if filter.chunks().len() == 1 { self.only_chunk.get(search) } else { search() };
+        self.storage.memory_lookups.count(chunk.is_some());
+        chunk
     }
 
     #[inline]

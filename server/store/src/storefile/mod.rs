@@ -12,6 +12,7 @@ mod disk_slots;
 mod file;
 mod memory_cache;
 mod read_ahead;
+mod shortcut;
 mod storage;
 mod survey;
 mod warm;

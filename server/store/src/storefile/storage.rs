@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use grampus_env::{Bucket, BucketError, Env, HashMap};
@@ -123,7 +123,7 @@ impl Storage {
         let id = FileId::of(&entry.file.name);
         self.memory.remember(id);
         *self.entry_counts.lock().entry(id).or_default() += 1;
-        Arc::new(StoreFile { storage: self.clone(), id, entry, cut_bytes: OnceLock::new() })
+        Arc::new(StoreFile::new(self.clone(), id, entry))
     }
 
     /// Takes the blocks of these files out of the memory cache.
