@@ -68,6 +68,9 @@ pub fn users_get_credentials_and_grants(it: &mut Installation) {
     forward.wait_until("forwarding", |process| process.stdout().contains(&port.to_string()));
     let plain = it.kubectl.try_run("exec demo-master-0 -- grampus status").unwrap_err();
     assert!(plain.contains("needs TLS"), "{plain}");
+    let status =
+        it.kubectl.run("exec demo-master-0 -- grampus status --all --tls /etc/grampus-tls");
+    assert!(status.contains("Region servers: "), "{status}");
     // The gateway names its own port, so the commands that need no look-up are run from here.
     let as_ada = |command| {
         let shell = Tool::at(&format!("localhost:{port}"), &["shell", "-c", command]);

@@ -7,10 +7,7 @@ use clap::{Args, value_parser};
 use grampus_master::Adoption;
 
 use super::values::{bind_address, host_name, kubernetes_name, s3_url};
-use super::{ClientArguments, Resources};
-
-/// The heading of the ports in a command's help.
-const PORTS: &str = "Ports (0 takes any free port)";
+use super::{ClientArguments, PORTS, Resources};
 
 /// The settings that every server of a cluster has.
 #[derive(Clone, Debug, Args)]

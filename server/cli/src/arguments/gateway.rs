@@ -4,8 +4,8 @@ use std::net::IpAddr;
 
 use clap::Args;
 
-use super::ClientArguments;
 use super::values::{bind_address, host_name};
+use super::{ClientArguments, PORTS};
 
 /// The settings of a gateway.
 #[derive(Clone, Debug, Args)]
@@ -27,7 +27,7 @@ pub struct GatewayArguments {
     pub clients: ClientArguments,
 
     /// The ports.
-    #[command(flatten, next_help_heading = "Ports (0 takes any free port)")]
+    #[command(flatten, next_help_heading = PORTS)]
     pub ports: GatewayPorts,
 }
 

@@ -17,6 +17,9 @@ pub use gateway::{GatewayArguments, GatewayPorts};
 pub use security::{ClientArguments, Clients};
 use values::{bind_address, host_name, memory_size, storage_url};
 
+/// The heading of the ports in a command's help.
+const PORTS: &str = "Ports (0 takes any free port)";
+
 /// HBase for Kubernetes and object storage.
 #[derive(Debug, Parser)]
 #[command(name = "grampus", version)]
@@ -100,7 +103,7 @@ pub struct StandaloneArguments {
     pub resources: Resources,
 
     /// The ports.
-    #[command(flatten, next_help_heading = "Ports (0 takes any free port)")]
+    #[command(flatten, next_help_heading = PORTS)]
     pub ports: Ports,
 }
 
