@@ -67,7 +67,7 @@ impl fmt::Display for FailedWrites {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some((first, others)) = self.0.split_first() else { return Ok(()) };
         let row = first.write.row();
-        write!(formatter, "the write to row {}", Printable(&row[..row.len().min(200)]))?;
+        write!(formatter, "the write to row {}", Printable::brief(row))?;
         if !others.is_empty() {
             write!(formatter, ", and {} more,", others.len())?;
         }

@@ -81,12 +81,8 @@ impl Scan {
 
     /// The rows whose keys start with `prefix`.
     pub fn prefix(prefix: impl AsRef<[u8]>) -> Self {
-        let mut beyond = prefix.as_ref().to_vec();
-        while beyond.pop_if(|byte| *byte == u8::MAX).is_some() {}
-        if let Some(last) = beyond.last_mut() {
-            *last += 1;
-        }
-        Self::range(prefix.as_ref()..&beyond[..])
+        let rows = model::RowRange::of_prefix(copy(prefix));
+        Self::range(rows.start..rows.end)
     }
 
     /// The same rows, in descending order.

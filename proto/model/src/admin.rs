@@ -69,6 +69,13 @@ pub struct RegionQuery {
     pub limit: usize,
 }
 
+impl RegionQuery {
+    /// All of a table's regions, in row order.
+    pub fn all(table: TableName) -> Self {
+        Self { table, from_row: None, reversed: false, limit: usize::MAX }
+    }
+}
+
 /// Something that an administrator can switch off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -124,7 +124,7 @@ impl fmt::Display for Scope {
             Self::Namespace(namespace) => write!(formatter, "namespace {namespace:.300}"),
             Self::Table(table) => write!(formatter, "table {table}"),
             Self::Family(table, family) => {
-                let family = Printable(&family[..family.len().min(200)]);
+                let family = Printable::brief(family);
                 write!(formatter, "family {family} of table {table}")
             }
         }

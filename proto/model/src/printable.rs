@@ -6,6 +6,13 @@ use std::fmt;
 #[derive(Clone, Copy)]
 pub struct Printable<'a>(pub &'a [u8]);
 
+impl<'a> Printable<'a> {
+    /// Only as much as a message should quote of a key or a name that a client has sent.
+    pub fn brief(bytes: &'a [u8]) -> Self {
+        Self(&bytes[..bytes.len().min(200)])
+    }
+}
+
 impl fmt::Display for Printable<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.iter().try_for_each(|&byte| match byte {

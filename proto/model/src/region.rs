@@ -17,6 +17,15 @@ pub struct RowRange {
 }
 
 impl RowRange {
+    /// The rows that start with `prefix`.
+    pub fn of_prefix(prefix: Bytes) -> Self {
+        let end = match prefix.iter().rposition(|&byte| byte != u8::MAX) {
+            Some(last) => [&prefix[..last], &[prefix[last] + 1]].concat().into(),
+            None => Bytes::new(),
+        };
+        Self { start: prefix, end }
+    }
+
     /// Whether `row` is in the range.
     #[inline]
     pub fn contains(&self, row: &[u8]) -> bool {

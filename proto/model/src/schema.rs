@@ -61,7 +61,7 @@ impl FamilySchema {
             name if name.iter().any(is_forbidden) => "it has a colon, slash or control character",
             _ => return Ok(()),
         };
-        let name = Printable(&self.name[..self.name.len().min(200)]);
+        let name = Printable::brief(&self.name);
         Err(Error::invalid(format!("\"{name}\" is not a valid family name: {problem}")))
     }
 }

@@ -7,11 +7,10 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
-use grampus_model::Result;
+use grampus_model::{Result, RowRange};
 
 use crate::RowVerdict;
 use crate::node::Node;
-use crate::rows::past_prefix;
 
 pub(crate) struct Fuzzy {
     patterns: Vec<Vec<Option<u8>>>,
@@ -99,5 +98,5 @@ fn next_border(pattern: &[Option<u8>], head: &[u8], reversed: bool) -> Option<By
     let first_free_byte = if reversed { u8::MAX } else { 0 };
     let rest = &pattern[key.len()..];
     key.extend(rest.iter().map(|fixed| fixed.unwrap_or(first_free_byte)));
-    Some(if reversed { past_prefix(&key) } else { key.into() })
+    Some(if reversed { RowRange::of_prefix(key.into()).end } else { key.into() })
 }

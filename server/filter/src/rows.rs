@@ -6,14 +6,6 @@ use grampus_model::{Result, RowRange};
 use crate::node::Node;
 use crate::{RowVerdict, Test};
 
-/// The first key above all that start with `prefix`, or empty if there is none.
-pub(crate) fn past_prefix(prefix: &[u8]) -> Bytes {
-    match prefix.iter().rposition(|&byte| byte != u8::MAX) {
-        Some(last) => [&prefix[..last], &[prefix[last] + 1]].concat().into(),
-        None => Bytes::new(),
-    }
-}
-
 pub(crate) struct RowRanges {
     /// Ascending and apart from each other.
     ranges: Vec<RowRange>,
@@ -56,7 +48,7 @@ pub(crate) struct Prefix {
 
 impl Prefix {
     pub fn new(prefix: &Bytes, reversed: bool) -> Self {
-        let range = RowRange { start: prefix.clone(), end: past_prefix(prefix) };
+        let range = RowRange::of_prefix(prefix.clone());
         Self { range: RowRanges::new(&[range], reversed), passes: false }
     }
 }

@@ -61,7 +61,7 @@ impl Summary {
         properties.add("hfile.AVG_KEY_LEN", average(self.key_bytes));
         properties.add("hfile.AVG_VALUE_LEN", average(self.value_bytes));
         properties.add(properties::MAX_TAGS_BYTES, self.max_tags_bytes.to_be_bytes());
-        properties.add("hfile.TAGS_COMPRESSED", [0]);
+        properties.add(properties::TAGS_COMPRESSED, [0]);
         properties.add(properties::CELL_VERSION, 1u32.to_be_bytes());
         properties.add("MAX_MEMSTORE_TS_KEY", self.max_sequence.0.to_be_bytes());
         properties.add(properties::MAX_SEQUENCE, self.max_sequence.0.to_be_bytes());

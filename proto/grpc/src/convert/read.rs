@@ -28,7 +28,7 @@ impl TryFrom<v1::Query> for Query {
         for entry in message.family_time_ranges {
             let range = time_range(entry.time_range)?;
             if family_time_ranges.insert(entry.family.clone(), range).is_some() {
-                let family = Printable(&entry.family);
+                let family = Printable::brief(&entry.family);
                 return Err(Error::invalid(format!("family {family} has two time ranges")));
             }
         }

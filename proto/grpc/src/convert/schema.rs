@@ -26,7 +26,7 @@ fn join(text: TextAttributes, binary: Vec<v1::BinaryAttribute>) -> Result<Attrib
         text.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
     for attribute in binary {
         if all.insert(attribute.name.clone(), attribute.value).is_some() {
-            let name = Printable(&attribute.name);
+            let name = Printable::brief(&attribute.name);
             return Err(Error::invalid(format!("the attribute {name} is given twice")));
         }
     }

@@ -18,7 +18,7 @@ impl State {
     pub fn halves(&self, id: RegionId, row: &[u8]) -> Result<[RowRange; 2]> {
         let range = &self.known_region(id)?.info.range;
         if !range.contains(row) || row == range.start {
-            let row = Printable(&row[..row.len().min(200)]);
+            let row = Printable::brief(row);
             return Err(Error::invalid(format!(
                 "region {id} cannot be split at \"{row}\", which is its first row or outside it"
             )));

@@ -40,7 +40,7 @@ impl Meta {
     fn scanner(&self, scan: Scan) -> Result<MetaScanner> {
         let mut families = scan.query.families.iter().map(|selection| &selection.family);
         if let Some(family) = families.find(|family| !FAMILIES.iter().any(|name| family == name)) {
-            let family = Printable(&family[..family.len().min(200)]);
+            let family = Printable::brief(family);
             let message = format!("table {TABLE} has no family {family}");
             return Err(Error::new(ErrorKind::NoSuchFamily, message));
         }

@@ -105,7 +105,7 @@ pub(super) async fn check_families(
     match families.iter().find(|family| schema.family(family).is_none()) {
         None => Ok(()),
         Some(family) => {
-            let family = Printable(&family[..family.len().min(200)]);
+            let family = Printable::brief(family);
             Err(Error::new(ErrorKind::NoSuchFamily, format!("table {name} has no family {family}")))
         }
     }

@@ -166,8 +166,7 @@ async fn count_regions(
     table: &TableName,
     in_transition: &BTreeSet<RegionId>,
 ) -> Result<pb::TableRegionStatesCount> {
-    let all =
-        RegionQuery { table: table.clone(), from_row: None, reversed: false, limit: usize::MAX };
+    let all = RegionQuery::all(table.clone());
     let mut counts = pb::RegionStatesCount::default();
     for region in call.admin().regions(&call.context, &all).await? {
         counts.total_regions += 1;

@@ -118,7 +118,7 @@ fn sort_split_keys(table: &TableName, keys: &mut [Bytes]) -> Result<()> {
     }
     keys.sort_unstable();
     if let Some([key, _]) = keys.windows(2).find(|pair| pair[0] == pair[1]) {
-        let key = Printable(&key[..key.len().min(200)]);
+        let key = Printable::brief(key);
         return Err(Error::invalid(format!("the split key \"{key}\" is given twice")));
     }
     Ok(())

@@ -131,7 +131,7 @@ fn altered(old: &TableSchema, change: &Change) -> Result<TableSchema> {
 }
 
 fn family_error(kind: ErrorKind, table: &TableName, family: &Bytes, problem: &str) -> Error {
-    let family = Printable(&family[..family.len().min(200)]);
+    let family = Printable::brief(family);
     Error::new(kind, format!("family {family} of table {table} {problem}"))
 }
 

@@ -268,8 +268,7 @@ impl Cluster {
     }
 
     pub async fn regions(&self, table: &str) -> Result<Vec<RegionLocation>> {
-        let query =
-            RegionQuery { table: name(table), from_row: None, reversed: false, limit: usize::MAX };
+        let query = RegionQuery::all(name(table));
         self.master.regions(&Context::default(), &query).await
     }
 

@@ -15,13 +15,7 @@ const PAGE_ROWS: usize = 100;
 
 impl Visit {
     pub(super) async fn all_regions(&self, table: &TableName) -> Result<Vec<RegionLocation>> {
-        let all = RegionQuery {
-            table: table.clone(),
-            from_row: None,
-            reversed: false,
-            limit: usize::MAX,
-        };
-        self.master.regions(&self.context, &all).await
+        self.master.regions(&self.context, &RegionQuery::all(table.clone())).await
     }
 
     async fn load_of(&self, region: &RegionLocation) -> Option<RegionLoad> {
