@@ -30,7 +30,7 @@ impl Stretch {
     }
 
     pub fn cpu_micros(&self) -> f64 {
-        self.server_cpu.as_secs_f64() * 1e6 / self.operations as f64
+        micros_each(self.server_cpu, self.operations)
     }
 
     pub fn figures(&self) -> [Figure; 3] {
@@ -41,6 +41,10 @@ impl Stretch {
             Figure::new(format!("{workload}: p99, ms"), self.p99.as_secs_f64() * 1e3),
         ]
     }
+}
+
+pub(super) fn micros_each(time: Duration, operations: u64) -> f64 {
+    time.as_secs_f64() * 1e6 / operations as f64
 }
 
 pub(super) struct Driver {

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use super::driver::{Driver, Stretch, WARM_UP_FACTOR};
+use super::driver::{Driver, Stretch, WARM_UP_FACTOR, micros_each};
 use super::{MEMORY_BYTES, Plan, cpu_measure};
 use crate::{Comparison, Figure};
 
@@ -73,7 +73,6 @@ impl Cost {
     }
 
     fn figure(self, workload: &str) -> Figure {
-        let micros = self.server_cpu.as_secs_f64() * 1e6 / self.operations as f64;
-        Figure::new(cpu_measure(workload), micros)
+        Figure::new(cpu_measure(workload), micros_each(self.server_cpu, self.operations))
     }
 }

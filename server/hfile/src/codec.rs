@@ -87,9 +87,13 @@ mod tests {
 
     #[test]
     fn a_framed_block_must_have_just_the_size_that_its_header_gives() {
-        let (codec, mut stored) = (Codec::Written(Compression::Lz4), Vec::new());
-        Compressor::new(Compression::Lz4).compress(b"block", &mut stored).unwrap();
-        assert_eq!(decompress(codec, &stored, 5).unwrap(), b"block");
-        assert_eq!(decompress(codec, &stored, 6), None);
+        for compression in [Compression::Snappy, Compression::Lz4, Compression::Zstd] {
+            let (codec, mut stored) = (Codec::Written(compression), Vec::new());
+            for group in [&b"one"[..], b"two", b""] {
+                Compressor::new(compression).compress(group, &mut stored).unwrap();
+            }
+            assert_eq!(decompress(codec, &stored, 6).unwrap(), b"onetwo");
+            assert_eq!(decompress(codec, &stored, 7), None);
+        }
     }
 }

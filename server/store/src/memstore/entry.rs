@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use grampus_model::cluster::Sequence;
 use grampus_model::{Cell, Cells, CellsBuilder, Key};
+use prefetch_index::prefetch_index;
 
 use super::abbreviate;
-use prefetch_index::prefetch_index;
 
 /// What a cell takes beyond its bytes: its entry, in a list or a tree that is about half full.
 pub(super) const ENTRY_BYTES: usize = 2 * size_of::<Entry>();
