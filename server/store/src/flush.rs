@@ -75,7 +75,7 @@ impl Region {
 
     /// No write so far has been given a later time, in this epoch or an earlier one.
     pub fn clock_ms(&self) -> i64 {
-        self.writers.lock().clock.last_ms()
+        self.writers.lock().last_ms()
     }
 
     /// Freezes the MemStores and adds their files to `entries`, at most one for each family. With

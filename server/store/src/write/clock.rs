@@ -29,7 +29,7 @@ struct Lead {
 }
 
 impl Clock {
-    /// No write so far has been given a later time.
+    /// It has given out no later time.
     pub fn last_ms(&self) -> i64 {
         self.last_ms
     }

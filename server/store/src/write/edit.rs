@@ -2,9 +2,11 @@
 
 use bytes::Bytes;
 use grampus_model::{
-    Cell, CellKind, Cells, CellsBuilder, Error, Key, LATEST_TIMESTAMP, Mutation, Result,
+    Cell, CellKind, Cells, CellsBuilder, Error, Key, LATEST_TIMESTAMP, Mutation, MutationKind,
+    Result, Write,
 };
 
+use super::row_times::RowTimes;
 use super::tags;
 use crate::Region;
 
@@ -45,7 +47,32 @@ fn stamp(timestamp: i64, now_ms: i64) -> i64 {
     if timestamp == LATEST_TIMESTAMP { now_ms } else { timestamp }
 }
 
+pub(super) fn mutations(writes: &[Write]) -> impl Iterator<Item = &Mutation> + Clone {
+    writes.iter().flat_map(|write| &write.mutations)
+}
+
+/// Whether the writes do more than delete.
+pub(super) fn adds(writes: &[Write]) -> bool {
+    mutations(writes).any(|mutation| mutation.kind != MutationKind::Delete)
+}
+
 impl Region {
+    /// The one edit of some blind writes. As in HBase, those of one row get the same time.
+    pub(super) fn date_blind(&self, times: &mut RowTimes, writes: &[Write], bytes: usize) -> Cells {
+        let (adds, mut edit) = (adds(writes), CellsBuilder::with_capacity(bytes));
+        let mut dated = Vec::new();
+        for mutation in mutations(writes) {
+            let now_ms = times.now_ms(&mutation.row, adds);
+            self.push_blind(mutation, now_ms, &mut edit);
+            let is_delete = mutation.kind == MutationKind::Delete;
+            if times.would_hide(now_ms, is_delete) {
+                dated.push((&mutation.row, now_ms, is_delete));
+            }
+        }
+        dated.into_iter().for_each(|(row, now_ms, is_delete)| times.note(row, now_ms, is_delete));
+        edit.finish()
+    }
+
     /// Adds the cells of a put or delete.
     pub(super) fn push_blind(&self, mutation: &Mutation, now_ms: i64, edit: &mut CellsBuilder) {
         for cell in &mutation.cells {

@@ -15,6 +15,7 @@ mod edit;
 mod nonce;
 mod resolve;
 mod row_lock;
+mod row_times;
 mod tags;
 
 use std::collections::BTreeSet;
@@ -24,12 +25,14 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use grampus_model::cluster::{LogPosition, Sequence};
-use grampus_model::{Cells, CellsBuilder, Durability, Error, ErrorKind, Outcome, Result, Write};
+use grampus_model::{Cells, Durability, Error, ErrorKind, Outcome, Result, Write};
 
 pub(crate) use self::check::problem_with_cell;
 use self::clock::Clock;
+use self::edit::{adds, mutations};
 pub use self::nonce::NONCE_LIFETIME;
 pub(crate) use self::nonce::nonce_family;
+use self::row_times::RowTimes;
 use crate::Region;
 use crate::flush::{Backlog, Generation};
 use crate::memstore::Edit;
@@ -74,6 +77,7 @@ pub(crate) struct Writers {
     /// The end of the last edit that must be safe before it is seen.
     awaited_position: LogPosition,
     pub clock: Clock,
+    row_times: RowTimes,
     locked_rows: BTreeSet<Bytes>,
     pub backlog: Backlog,
 }
@@ -84,6 +88,7 @@ impl Writers {
             last_sequence: start,
             awaited_position: LogPosition::default(),
             clock: Clock::default(),
+            row_times: RowTimes::default(),
             locked_rows: BTreeSet::new(),
             backlog: Backlog::default(),
         }
@@ -98,8 +103,9 @@ impl Writers {
         Ok(self.last_sequence)
     }
 
-    fn now_ms(&mut self, region: &Region) -> i64 {
-        self.clock.now_ms(region.env())
+    /// No write so far has been given a later time.
+    pub fn last_ms(&self) -> i64 {
+        self.clock.last_ms().max(self.row_times.highest_ms())
     }
 }
 
@@ -184,22 +190,19 @@ impl Region {
         durability: Durability,
         edit_bytes: usize,
     ) -> Result<()> {
-        let mutations = || writes.iter().flat_map(|write| &write.mutations);
+        let rows = mutations(writes).map(|mutation| &*mutation.row);
         loop {
             let room = reserve(log, durability, edit_bytes).await?;
-            let unlocked = match self.unless_locked(mutations().map(|mutation| &mutation.row)) {
-                Ok(mut writers) => {
-                    // The time is read here so that timestamps rise with sequence numbers.
-                    let now_ms = writers.now_ms(self);
-                    let mut cells = CellsBuilder::with_capacity(edit_bytes);
-                    mutations().for_each(|mutation| self.push_blind(mutation, now_ms, &mut cells));
-                    return self.append(&mut writers, log, room, durability, cells.finish());
+            let obstacle = match self.try_rows(rows.clone(), adds(writes)) {
+                Ok((mut writers, _)) => {
+                    let cells = self.date_blind(&mut writers.row_times, writes, edit_bytes);
+                    return self.append(&mut writers, log, room, durability, cells);
                 }
-                Err(unlocked) => unlocked,
+                Err(obstacle) => obstacle,
             };
             // The holder of the row may be waiting for this very room.
             drop(room);
-            unlocked.await;
+            self.wait_out(obstacle).await;
         }
     }
 
@@ -211,11 +214,18 @@ impl Region {
     ) -> Result<Outcome> {
         let changed = write.mutations.iter().map(|mutation| &mutation.row);
         let rows = changed.chain(write.conditions.iter().map(|condition| &condition.row));
-        let (_lock, now_ms) = self.lock_rows(rows.cloned().collect()).await;
-        let (outcome, cells) = self.resolve(write, now_ms).await?;
+        let adds = adds(std::slice::from_ref(write));
+        let (_lock, stamps) = self.lock_rows(rows.cloned().collect(), adds).await;
+        let (outcome, cells) = self.resolve(write, stamps).await?;
         if !cells.is_empty() {
             let room = reserve(log, durability, cells.bytes().len()).await?;
-            self.append(&mut self.writers.lock(), log, room, durability, cells)?;
+            let mut writers = self.writers.lock();
+            for key in cells.iter().map(|cell| cell.key()) {
+                if key.timestamp <= stamps.limit_ms {
+                    writers.row_times.note(key.row, key.timestamp, key.kind.is_delete());
+                }
+            }
+            self.append(&mut writers, log, room, durability, cells)?;
         }
         Ok(outcome)
     }
@@ -234,7 +244,7 @@ impl Region {
             log.note_unflushed();
         }
         let force_sync = durability == Durability::FsyncWal;
-        let encoded = || edit::encode(writers.clock.last_ms(), &cells);
+        let encoded = || edit::encode(writers.last_ms(), &cells);
         let logged = room.map(|room| log.append(room, sequence, &encoded(), force_sync));
         if let Some(logged) = logged.as_ref().filter(|_| durability >= Durability::SyncWal) {
             writers.awaited_position = logged.end;

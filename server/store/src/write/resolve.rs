@@ -14,6 +14,7 @@ use grampus_model::{
 
 use super::check::deletes_newest_version;
 use super::edit::{CELL_FRAMING_BYTES, push, stamped};
+use super::row_times::Stamps;
 use super::{nonce, tags};
 use crate::Region;
 
@@ -22,8 +23,9 @@ impl Region {
     pub(super) async fn resolve(
         self: &Arc<Self>,
         write: &Write,
-        now_ms: i64,
+        stamps: Stamps,
     ) -> Result<(Outcome, Cells)> {
+        let now_ms = stamps.now_ms;
         let nonce = write.nonce.zip(write.mutations.first().map(|mutation| &mutation.row));
         if let Some((nonce, row)) = nonce
             && let Some(cells) = self.recall(row, nonce).await?
@@ -46,7 +48,7 @@ impl Region {
                 MutationKind::Put => self.push_blind(mutation, put_timestamp, &mut edit),
                 MutationKind::Delete => self.push_delete(mutation, now_ms, &mut edit).await?,
                 MutationKind::Increment | MutationKind::Append => {
-                    self.push_sums(mutation, now_ms, &mut edit, &mut results).await?;
+                    self.push_sums(mutation, stamps, &mut edit, &mut results).await?;
                 }
             }
         }
@@ -134,7 +136,7 @@ impl Region {
     async fn push_sums(
         self: &Arc<Self>,
         mutation: &Mutation,
-        now_ms: i64,
+        Stamps { now_ms, limit_ms }: Stamps,
         edit: &mut CellsBuilder,
         results: &mut CellsBuilder,
     ) -> Result<()> {
@@ -153,8 +155,11 @@ impl Region {
                 }
             };
             let key = stamped(delta, now_ms);
-            let after =
-                |old: &Cell<'_>| (old.timestamp() + 1).min(LATEST_TIMESTAMP - 1).max(now_ms);
+            let after = |old: &Cell<'_>| match old.timestamp() {
+                // A counter that outruns the clock for long keeps a version for each millisecond.
+                old_ms if old_ms == limit_ms => old_ms,
+                old_ms => (old_ms + 1).min(LATEST_TIMESTAMP - 1).max(now_ms),
+            };
             let key = Key { timestamp: old.map_or(key.timestamp, after), ..key };
             self.check_cell_size(CELL_FRAMING_BYTES + key.encoded_len() + value.len())?;
             let tags = tags::carry(delta, old.copied(), mutation.ttl_ms)?;

@@ -1,12 +1,14 @@
 //! Row locks. A write takes all of its rows at once or waits, so there is no deadlock.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use bytes::Bytes;
 use parking_lot::MutexGuard;
 use tokio::sync::futures::Notified;
 
 use super::Writers;
+use super::row_times::Stamps;
 use crate::Region;
 
 /// Keeps other writes off some rows until it is dropped.
@@ -15,31 +17,55 @@ pub(super) struct RowLock<'a> {
     rows: BTreeSet<Bytes>,
 }
 
+/// What a write waits for before it tries again.
+pub(super) enum Obstacle<'a> {
+    Lock(Notified<'a>),
+    /// A row's time is as far ahead of the region's as it may be.
+    Clock,
+}
+
 impl Region {
-    /// The write mutex if none of `rows` is locked, and otherwise what to wait for.
-    pub(super) fn unless_locked<'a>(
+    /// The write mutex and the time, if `rows` can be written now. `adds` says whether the write
+    /// does more than delete.
+    pub(super) fn try_rows<'a>(
         &self,
-        mut rows: impl Iterator<Item = &'a Bytes>,
-    ) -> Result<MutexGuard<'_, Writers>, Notified<'_>> {
-        let writers = self.writers.lock();
+        rows: impl Iterator<Item = &'a [u8]> + Clone,
+        adds: bool,
+    ) -> Result<(MutexGuard<'_, Writers>, Stamps), Obstacle<'_>> {
+        let mut writers = self.writers.lock();
         let locked = &writers.locked_rows;
-        if !locked.is_empty() && rows.any(|row| locked.contains(row)) {
-            return Err(self.rows_unlocked.notified());
+        if !locked.is_empty() && rows.clone().any(|row| locked.contains(row)) {
+            return Err(Obstacle::Lock(self.rows_unlocked.notified()));
         }
-        Ok(writers)
+        // The time is read under the mutex so that timestamps rise with sequence numbers.
+        let clock_ms = writers.clock.now_ms(self.env());
+        writers.row_times.advance(clock_ms);
+        let stamps = writers.row_times.stamps(rows, adds).ok_or(Obstacle::Clock)?;
+        Ok((writers, stamps))
+    }
+
+    pub(super) async fn wait_out(&self, obstacle: Obstacle<'_>) {
+        match obstacle {
+            Obstacle::Lock(unlocked) => unlocked.await,
+            Obstacle::Clock => self.env().sleep(Duration::from_millis(1)).await,
+        }
     }
 
     /// Locks rows, and gives the time for the write that holds them.
-    pub(super) async fn lock_rows(&self, rows: BTreeSet<Bytes>) -> (RowLock<'_>, i64) {
+    pub(super) async fn lock_rows(
+        &self,
+        rows: BTreeSet<Bytes>,
+        adds: bool,
+    ) -> (RowLock<'_>, Stamps) {
         loop {
-            let unlocked = match self.unless_locked(rows.iter()) {
-                Ok(mut writers) => {
+            let obstacle = match self.try_rows(rows.iter().map(Bytes::as_ref), adds) {
+                Ok((mut writers, stamps)) => {
                     writers.locked_rows.extend(rows.iter().cloned());
-                    return (RowLock { region: self, rows }, writers.now_ms(self));
+                    return (RowLock { region: self, rows }, stamps);
                 }
-                Err(unlocked) => unlocked,
+                Err(obstacle) => obstacle,
             };
-            unlocked.await;
+            self.wait_out(obstacle).await;
         }
     }
 }

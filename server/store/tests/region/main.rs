@@ -8,5 +8,6 @@ mod metamorphic;
 mod scans;
 mod seeks;
 mod splits;
+mod timestamps;
 mod versions;
 mod writes;

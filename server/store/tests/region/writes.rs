@@ -98,49 +98,6 @@ fn an_increment_of_what_is_no_number_writes_no_column() {
 }
 
 #[test]
-fn a_put_wins_over_an_earlier_one_when_the_clock_steps_back() {
-    with_region(&[], async |test| {
-        test.write(put("r", "f:x=a")).await;
-        test.machine.step_clock(-10_000);
-        test.write(put("r", "f:x=b")).await;
-        assert!(test.get("r").await.ends_with("=b"));
-    });
-}
-
-#[test]
-fn time_goes_on_from_the_last_owner_s_until_the_wall_clock_is_put_right() {
-    with_region(&[], async |test| {
-        test.write(put("r", "f:x=a")).await;
-        test.flush().await;
-        test.machine.step_clock(-20_000);
-        let range = || test.region.info().range.clone();
-        let moved = test.successor(range(), test.entries());
-        let mut unflushed = test.assignment.clone();
-        unflushed.epoch = Epoch(2);
-        let mut recovered = test.successor(range(), Vec::new());
-        recovered.region = Region::open(&test.engine, &unflushed).unwrap();
-        for (sequence, edit) in test.log.edits.lock().iter() {
-            recovered.region.replay(*sequence, edit).unwrap();
-        }
-        for next in [&moved, &recovered] {
-            next.write(delete(CellKind::DeleteColumn, "r", "f:x")).await;
-            assert_eq!(next.get("r").await, "");
-            test.world.sleep(std::time::Duration::from_millis(2)).await;
-            next.write(put("r", "f:x=b")).await;
-            assert!(next.get("r").await.ends_with("=b"));
-        }
-
-        test.machine.step_clock(25_000);
-        moved.write(put("r", "f:x=c")).await;
-        assert_eq!(moved.get("r").await, format!("f:x@{}=c", test.now_ms()));
-        test.machine.step_clock(-3_600_000);
-        let far_behind = moved.successor(range(), Vec::new());
-        far_behind.write(put("r", "f:x=d")).await;
-        assert_eq!(far_behind.get("r").await, format!("f:x@{}=d", test.now_ms()));
-    });
-}
-
-#[test]
 fn a_nonce_gives_the_first_result_after_flush_compaction_and_replay_until_it_expires() {
     with_region(&[], async |test| {
         let mut write = Write::from(increment("r", "f:x=1"));
