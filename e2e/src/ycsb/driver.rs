@@ -30,21 +30,21 @@ impl Stretch {
     }
 
     pub fn cpu_micros(&self) -> f64 {
-        micros_each(self.server_cpu, self.operations)
+        self.server_cpu.as_secs_f64() * 1e6 / self.operations as f64
+    }
+
+    pub fn cpu_figure(&self) -> Figure {
+        Figure::new(cpu_measure(&self.workload), self.cpu_micros())
     }
 
     pub fn figures(&self) -> [Figure; 3] {
         let workload = &self.workload;
         [
-            Figure::new(cpu_measure(workload), self.cpu_micros()),
+            self.cpu_figure(),
             Figure::new(format!("{workload}: operations/s"), self.rate()),
             Figure::new(format!("{workload}: p99, ms"), self.p99.as_secs_f64() * 1e3),
         ]
     }
-}
-
-pub(super) fn micros_each(time: Duration, operations: u64) -> f64 {
-    time.as_secs_f64() * 1e6 / operations as f64
 }
 
 pub(super) struct Driver {
@@ -91,12 +91,6 @@ impl Driver {
         let stretch = self.insert(rows);
         self.order("flush");
         Stretch { elapsed: start.elapsed(), server_cpu: self.cpu_time() - cpu_before, ..stretch }
-    }
-
-    /// A load after one of twice as many rows, by which the JVMs have compiled their code.
-    pub fn measure_load(&mut self, regions: u64, rows: u64) -> Stretch {
-        self.load(regions, u64::from(WARM_UP_FACTOR) * rows);
-        self.load(regions, rows)
     }
 
     /// A workload after its warm-up.

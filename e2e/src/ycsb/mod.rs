@@ -9,6 +9,7 @@ mod growth;
 mod replicated;
 mod rust_client;
 mod standalone;
+mod turns;
 
 use std::time::Duration;
 
@@ -84,13 +85,17 @@ enum Side {
 }
 
 impl Plan {
-    /// Measures HBase, and then Grampus.
-    fn compare(&self, mut measure: impl FnMut(Side) -> Vec<Figure>) -> Comparison {
-        let sides = [("HBase", Side::Hbase), ("Grampus", Side::Grampus)].into_iter();
+    /// The sides that are measured, HBase first, with their names.
+    fn sides(&self) -> impl Iterator<Item = (&'static str, Side)> {
         let is_chosen =
             |name: &str| self.only.as_ref().is_none_or(|only| only.eq_ignore_ascii_case(name));
-        let chosen = sides.filter(|(name, _)| is_chosen(name));
-        Comparison(chosen.map(|(name, side)| (name, measure(side))).collect())
+        let sides = [("HBase", Side::Hbase), ("Grampus", Side::Grampus)].into_iter();
+        sides.filter(move |(name, _)| is_chosen(name))
+    }
+
+    /// Measures one side after the other.
+    fn compare(&self, mut measure: impl FnMut(Side) -> Vec<Figure>) -> Comparison {
+        Comparison(self.sides().map(|(name, side)| (name, measure(side))).collect())
     }
 
     /// A fresh HBase, with default settings but for the heap, durability and `settings`.

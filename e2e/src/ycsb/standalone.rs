@@ -5,6 +5,7 @@ use std::time::Instant;
 use super::driver::{Driver, Stretch, WARM_UP_FACTOR};
 use super::{
     HEADLINE, MEMORY_BYTES, Plan, REGIONS, ROW_VALUE_BYTES, Side, cpu_measure, memory_for_cache,
+    turns,
 };
 use crate::{Comparison, Figure, Server, prepare};
 
@@ -23,30 +24,40 @@ fn start(side: Side, plan: &Plan) -> Box<dyn Server> {
 /// Every workload on a table that fits in the cache, and then latency at a fixed rate.
 pub(super) fn core(plan: &Plan) -> Comparison {
     prepare("reference/reference", &["classpath", "hbase"]);
-    let mut fixed_rate = None;
-    plan.compare(|side| {
+    let (mut servers, mut figures) = (Vec::new(), Vec::new());
+    for (name, side) in plan.sides() {
         let launched = Instant::now();
         let server = start(side, plan);
-        let mut figures = vec![
+        let empty = vec![
             Figure::seconds("empty: start-up", launched.elapsed()),
             Figure::mebibytes("empty: memory", server.process().usage().peak_memory_bytes()),
         ];
-        let mut driver = Driver::against(&*server, plan);
-        let mut stretches = vec![driver.measure_load(REGIONS, plan.rows)];
-        stretches.extend(plan.workloads.iter().map(|workload| driver.measure(workload)));
-        figures.extend(stretches.iter().flat_map(Stretch::figures));
-        let of = |workload: &str| stretches.iter().find(|stretch| stretch.workload == workload);
-        let logarithms = HEADLINE.iter().map(|workload| Some(of(workload)?.cpu_micros().ln()));
-        if let Some(sum) = logarithms.sum::<Option<f64>>() {
-            let mean = (sum / HEADLINE.len() as f64).exp();
-            figures.push(Figure::new(cpu_measure("geometric mean"), mean));
-        }
-        if of("a").is_some() {
-            figures.extend(tail_latency(&mut driver, plan, &mut fixed_rate));
+        figures.push((name, empty));
+        servers.push(server);
+    }
+    let mut drivers: Vec<_> =
+        servers.iter().map(|server| Driver::against(&**server, plan)).collect();
+    let mut measured = vec![turns::load(&mut drivers, REGIONS, plan.rows)];
+    measured.extend(plan.workloads.iter().map(|name| turns::measure(&mut drivers, plan, name)));
+    let mut fixed_rate = None;
+    for (index, (driver, (_, figures))) in drivers.iter_mut().zip(&mut figures).enumerate() {
+        let stretches: Vec<_> = measured.iter().map(|sides| &sides[index]).collect();
+        figures.extend(stretches.iter().flat_map(|stretch| stretch.figures()));
+        figures.extend(headline(&stretches));
+        if plan.workloads.iter().any(|workload| workload == "a") {
+            figures.extend(tail_latency(driver, plan, &mut fixed_rate));
         }
         figures.push(driver.peak_memory());
-        figures
-    })
+    }
+    Comparison(figures)
+}
+
+/// The geometric mean of the CPU of [`HEADLINE`], if all of those were run.
+fn headline(stretches: &[&Stretch]) -> Option<Figure> {
+    let of = |workload: &str| stretches.iter().find(|stretch| stretch.workload == workload);
+    let logarithms = HEADLINE.iter().map(|workload| Some(of(workload)?.cpu_micros().ln()));
+    let mean = logarithms.sum::<Option<f64>>()? / HEADLINE.len() as f64;
+    Some(Figure::new(cpu_measure("geometric mean"), mean.exp()))
 }
 
 /// The side that comes first sets the rate: half of its best, with the same flushes and compactions.
@@ -56,6 +67,8 @@ fn tail_latency(driver: &mut Driver, plan: &Plan, fixed_rate: &mut Option<u64>) 
     driver.fixed_rate = *fixed_rate.get_or_insert((best / 2.0).ceil() as u64);
     let stretch = driver.run("a", TAIL_FACTOR * plan.measured);
     driver.order("stop-upkeep");
+    // The next side must not share the cores with this one's compactions.
+    driver.order("flush");
     [
         Figure::new("a at a fixed rate: operations/s", stretch.rate()),
         Figure::new("a at a fixed rate: p99, ms", stretch.p99.as_secs_f64() * 1e3),
