@@ -58,6 +58,12 @@ impl Cells {
         &self.bytes
     }
 
+    /// The cell block, with no count of references changed.
+    #[inline]
+    pub fn into_bytes(self) -> Bytes {
+        self.bytes
+    }
+
     /// The cells, in order.
     #[inline]
     pub fn iter(&self) -> CellIterator<'_> {

@@ -52,9 +52,9 @@ impl Test {
     /// As a filter reads it: "stored value OPERATOR operand".
     #[inline]
     pub fn passes(&mut self, stored: &[u8]) -> Result<bool> {
-        // The commonest test, which most values fail by their length alone.
+        // The commonest test. Most values fail it by their first bytes, which spares them a call.
         if let (CompareOperator::Equal, Operand::Whole(value)) = (self.operator, &self.operand) {
-            return Ok(value[..] == *stored);
+            return Ok(value.first_chunk::<8>() == stored.first_chunk() && value[..] == *stored);
         }
         Ok(self.operator != CompareOperator::NoOp
             && holds(self.operator, self.operand.compare(stored)?.reverse()))

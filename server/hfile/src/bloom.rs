@@ -183,8 +183,9 @@ impl BloomFilter {
     /// Whether `key` may be in the file, given its chunk.
     #[inline]
     pub fn passes(&self, key: &BloomKey<'_>, chunk: &BloomChunk) -> bool {
-        let mut bits = key.hashes().bits(self.hash_count, chunk.0.len());
-        bits.all(|(byte, mask)| chunk.0[byte] & mask != 0)
+        // With no early exit, the waits for memory overlap.
+        let bits = key.hashes().bits(self.hash_count, chunk.0.len());
+        bits.fold(0, |missing, (byte, mask)| missing | !chunk.0[byte] & mask) == 0
     }
 }
 

@@ -16,6 +16,9 @@ const IS_PLAIN: u32 = 1 << 30;
 const CACHE_LINE_BYTES: usize = 64;
 /// How much of a row is fetched at once. Beyond that, the processor sees the pattern by itself.
 const PRELOADED_BYTES: usize = 2048;
+/// A scan fetches so many lines for each cell, from this far ahead.
+const LOOK_AHEAD_LINES: usize = 3;
+const LOOK_AHEAD_BYTES: usize = 4096;
 
 /// Which of the optional parts every cell of a file has.
 #[derive(Clone, Copy, Debug)]
@@ -107,7 +110,8 @@ impl DataBlock {
 
     #[inline]
     pub(crate) fn plain_cells(&self, index: usize) -> PlainCells<'_> {
-        PlainCells { bytes: &self.bytes, starts: self.starts[index..].iter(), marks: IS_PLAIN }
+        let starts = self.starts[index..].iter();
+        PlainCells { bytes: &self.bytes, starts, marks: IS_PLAIN, looks_ahead: false }
     }
 
     /// Has the processor fetch the row that goes on from a cell, and `rows - 1` more of its size.
@@ -175,6 +179,20 @@ pub struct PlainCells<'a> {
     starts: std::slice::Iter<'a, u32>,
     /// Those that the next start must have.
     marks: u32,
+    looks_ahead: bool,
+}
+
+impl PlainCells<'_> {
+    /// Says whether later rows will be read too. If so, the processor fetches them bit by bit
+    /// while it works on these cells.
+    #[inline]
+    #[must_use]
+    pub fn looking_ahead(self, looks_ahead: bool) -> Self {
+        if looks_ahead {
+            prefetch_index(self.starts.as_slice(), 2 * CACHE_LINE_BYTES / size_of::<u32>());
+        }
+        Self { looks_ahead, ..self }
+    }
 }
 
 impl<'a> Iterator for PlainCells<'a> {
@@ -185,6 +203,10 @@ impl<'a> Iterator for PlainCells<'a> {
         let start = *self.starts.next().filter(|&start| start & self.marks == self.marks)?;
         self.marks |= CONTINUES_ROW;
         let rest = self.bytes.get(offset(start)..)?;
+        if self.looks_ahead {
+            let lines = (0..LOOK_AHEAD_LINES).map(|line| line * CACHE_LINE_BYTES);
+            lines.for_each(|at| prefetch_index(rest, LOOK_AHEAD_BYTES + at));
+        }
         let mut input = Input(rest);
         let cell_bytes = input.length()? + input.length()?;
         Cell::parse(rest.get(..rest.len() - input.0.len() + cell_bytes)?)

@@ -80,10 +80,15 @@ impl Response {
         Self { message: message.encode_to_vec(), ..self }
     }
 
+    /// Makes room for so many calls of [`Self::add_cells`].
+    pub fn reserve(&mut self, pieces: usize) {
+        self.cell_block.reserve(pieces);
+    }
+
     /// Adds to the cell block, without copying.
-    pub fn add_cells(&mut self, cells: &Cells) {
+    pub fn add_cells(&mut self, cells: Cells) {
         if !cells.is_empty() {
-            self.cell_block.push(cells.bytes().clone());
+            self.cell_block.push(cells.into_bytes());
         }
     }
 
@@ -96,12 +101,13 @@ impl Response {
     }
 
     /// A result that has `cells`: in this response's cell block, or else inside itself.
-    pub fn add_result(&mut self, cells: &Cells, in_cell_block: bool) -> pb::Result {
+    pub fn add_result(&mut self, cells: Cells, in_cell_block: bool) -> pb::Result {
         if !in_cell_block {
-            return cells.into();
+            return (&cells).into();
         }
+        let associated_cell_count = Some(cells.len() as i32);
         self.add_cells(cells);
-        pb::Result { associated_cell_count: Some(cells.len() as i32), ..Default::default() }
+        pb::Result { associated_cell_count, ..Default::default() }
     }
 }
 

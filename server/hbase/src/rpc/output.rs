@@ -65,6 +65,7 @@ impl Output {
             prost::encoding::encode_varint(message_bytes as u64, &mut self.tail);
             self.append(response.message, is_large);
         }
+        self.pieces.reserve(if is_large { response.cell_block.len() + 1 } else { 0 });
         response.cell_block.into_iter().for_each(|piece| self.append(piece, is_large));
         if is_large {
             self.seal_tail();

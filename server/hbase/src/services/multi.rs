@@ -281,7 +281,7 @@ fn encode(
             Ok(Value::Written) => entry.result = Some(pb::Result::default()),
             Ok(Value::Exists(exists)) => entry.result = Some(existence(exists)),
             Ok(Value::Cells(cells)) => {
-                entry.result = Some(response.add_result(&cells, in_cell_block))
+                entry.result = Some(response.add_result(cells, in_cell_block))
             }
             Ok(Value::Coprocessor(result)) => entry.service_result = Some(result),
             Err(exception) => entry.exception = Some((&exception).into()),

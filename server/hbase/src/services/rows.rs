@@ -20,7 +20,7 @@ pub(super) async fn get(call: &Call<'_>, request: &Request) -> Answer {
     let mut response = Response::default();
     let result = match get.existence_only {
         true => existence(!cells.is_empty()),
-        false => response.add_result(&cells, call.session.has_codec_for_gets),
+        false => response.add_result(cells, call.session.has_codec_for_gets),
     };
     Ok(response.with(&pb::GetResponse { result: Some(result) }))
 }
@@ -38,7 +38,7 @@ pub(super) async fn mutate(call: &Call<'_>, request: &Request) -> Answer {
     write.write.with_tags = call.session.with_tags;
     let Outcome { applied, cells } = write.apply(data, &call.context, region).await?;
     let mut response = Response::default();
-    let result = write.reads().then(|| response.add_result(&cells, call.session.has_codec));
+    let result = write.reads().then(|| response.add_result(cells, call.session.has_codec));
     let result = result.filter(|_| applied);
     Ok(response.with(&pb::MutateResponse { result, processed: Some(applied) }))
 }

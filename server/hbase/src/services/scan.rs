@@ -53,11 +53,15 @@ pub(super) async fn scan(call: &Call<'_>, request: &Request) -> Answer {
             let block_bytes = scan.scanner.block_bytes().saturating_sub(earlier_block_bytes);
             reply.scan_metrics = Some(metrics(&batch, block_bytes));
         }
-        for row in conclude(batch, limits.rows, &mut scan, &mut reply) {
+        let rows = conclude(batch, limits.rows, &mut scan, &mut reply);
+        response.reserve(rows.len());
+        reply.cells_per_result.reserve(rows.len());
+        reply.partial_flag_per_result.reserve(rows.len());
+        for row in rows {
             if call.session.has_codec {
                 reply.cells_per_result.push(row.cells.len() as u32);
                 reply.partial_flag_per_result.push(row.is_partial);
-                response.add_cells(&row.cells);
+                response.add_cells(row.cells);
             } else {
                 let result = pb::Result::from(&row.cells);
                 reply.results.push(pb::Result { partial: Some(row.is_partial), ..result });

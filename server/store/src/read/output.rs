@@ -9,6 +9,8 @@ use grampus_model::{
 };
 use smallvec::SmallVec;
 
+use super::SHORT_SCAN_ROWS;
+
 /// A get starts with room for a typical row, and a scan for those of a short scan. Buffers of
 /// few sizes are reused sooner, while the processor still has them.
 const GET_BUFFER_BYTES: usize = 2 << 10;
@@ -46,13 +48,13 @@ impl Output {
             GET_BUFFER_BYTES
         });
         carried.iter().for_each(|cell| cells.push_cell(cell));
-        let (pieces, start) = Default::default();
+        let pieces = SmallVec::with_capacity(limits.rows.min(limits.results).min(SHORT_SCAN_ROWS));
         Self {
             cells,
             limits,
             cuts,
             pieces,
-            start,
+            start: CellsMark::default(),
             complete_rows: 0,
             rows_scanned: 0,
             rows_filtered: 0,

@@ -17,6 +17,8 @@ use crate::merge::Merge;
 /// How many cells and rows the walk looks at before it lets other tasks run. With a costly
 /// filter, each counts for several.
 const STEPS_PER_TURN: u32 = 8192;
+/// So many plain cells take about as long as one that is merged.
+const PLAIN_CELLS_PER_STEP: usize = 4;
 
 pub(super) struct FamilyWalk {
     pub family: Bytes,
@@ -164,9 +166,11 @@ impl Walk {
         let Some(timestamps) = matcher.plain_timestamps() else { return Ok(None) };
         let Some(cells) = merge.plain_cells(&self.row, read_point) else { return Ok(None) };
         let cost = self.filter.as_ref().map_or(1, FilterState::cost);
+        let cells = cells.looking_ahead(matches!(self.rows, Rows::Forward(_)));
         let (mut count, mut is_full) = (0, false);
         for cell in cells.take_while(|cell| timestamps.contains(&cell.timestamp())) {
-            (count, self.steps) = (count + 1, self.steps + cost);
+            count += 1;
+            self.steps += cost - u32::from(count % PLAIN_CELLS_PER_STEP != 0);
             let verdict = matcher.judge_plain(cell, self.filter.as_mut())?;
             is_full = verdict.include && output.add(cell, self.filter.as_ref())?;
             if verdict.skip == Skip::Family {
