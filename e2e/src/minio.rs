@@ -1,6 +1,7 @@
 //! A real MinIO on loopback, with one bucket.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -65,14 +66,16 @@ impl Minio {
 
     /// Copies a file into the bucket.
     pub fn upload(&self, file: &Path, key: &str) {
-        let mut curl = isolated_command("curl");
-        curl.args(["--fail-with-body", "--silent", "--aws-sigv4", "aws:amz:us-east-1:s3"]);
-        curl.args(["--user", &format!("{USER}:{PASSWORD}")]);
-        curl.args(["--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD", "--upload-file"])
-            .arg(file);
-        curl.arg(format!("http://127.0.0.1:{}/{}/{key}", self.port, Self::BUCKET));
-        let mut curl = Process::spawn("curl", curl);
-        assert!(curl.wait().success(), "{}", curl.stdout());
+        curl(&self.port, key, &["--upload-file".as_ref(), file.as_os_str()]);
+    }
+
+    /// Fetches an object `times` times, so many at once, from a port that leads to it.
+    pub fn download(port: &Port, key: &str, times: u64, at_once: u32) {
+        let at_once = at_once.to_string();
+        let arguments = ["--parallel", "--parallel-immediate", "--parallel-max", &at_once];
+        let arguments = [&arguments[..], &["--output", "/dev/null"]].concat();
+        // To curl this is a list of addresses, whose fragments it does not send.
+        curl(port, &format!("{key}#[1-{times}]"), &arguments);
     }
 
     /// How many S3 requests it has answered, by their kind, such as `GetObject`.
@@ -102,4 +105,14 @@ impl Minio {
             ("AWS_SECRET_ACCESS_KEY", PASSWORD.to_owned()),
         ]
     }
+}
+
+fn curl(port: &Port, key: &str, arguments: &[impl AsRef<OsStr>]) {
+    let mut curl = isolated_command("curl");
+    curl.args(["--fail-with-body", "--fail-early", "--silent"]);
+    curl.args(["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", &format!("{USER}:{PASSWORD}")]);
+    curl.args(["--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]).args(arguments);
+    curl.arg(format!("http://127.0.0.1:{port}/{}/{key}", Minio::BUCKET));
+    let mut curl = Process::spawn("curl", curl);
+    assert!(curl.wait().success(), "{}", curl.stdout());
 }

@@ -1,12 +1,12 @@
 //! A standalone Grampus on MinIO, with 30 ms added to each request.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use super::driver::{Driver, Stretch};
-use super::{MEMORY_BYTES, Plan, REGIONS, memory_for_cache};
+use super::{MEMORY_BYTES, Plan, REGIONS, ROW_FILE_BYTES, memory_for_cache};
 use crate::slow_link::SlowLink;
-use crate::{Comparison, Figure, Grampus, Minio, Server, wait_for};
+use crate::{Comparison, Figure, Grampus, Minio, Server, temporary_folder, wait_for};
 
 const DELAY: Duration = Duration::from_millis(30);
 /// S3 Standard's list prices in us-east-1, for a thousand requests.
@@ -16,6 +16,9 @@ const WRITE_DOLLARS: f64 = 0.005;
 const WINDOWS: u32 = 24;
 /// One is short, so the median of so many counts.
 const COLD_SCANS: usize = 5;
+/// A long scan reads ahead in so many requests of this size.
+const READS_AT_ONCE: u32 = 16;
+const READ_BYTES: u64 = 2 << 20;
 
 pub(super) fn slow_bucket(plan: &Plan) -> Comparison {
     let minio = Minio::start();
@@ -27,7 +30,7 @@ pub(super) fn slow_bucket(plan: &Plan) -> Comparison {
     bench.sustained_load();
     bench.price("load", |driver| driver.load(REGIONS, plan.rows));
     bench.driver.order("compact");
-    bench.cold_scan();
+    bench.cold_scan(&minio);
 
     let memory = memory_for_cache(plan.quarter_table_bytes()).to_string();
     bench.restart(&[("--memory", &memory)]);
@@ -97,7 +100,7 @@ impl Bench<'_> {
         self.note("sustained load: writes waited for flushes, s", stalled);
     }
 
-    fn cold_scan(&mut self) {
+    fn cold_scan(&mut self, minio: &Minio) {
         self.driver.run("whole-scan", self.plan.measured / 2);
         let warm = self.driver.run("whole-scan", self.plan.measured / 2).rate();
         let mut rates = Vec::new();
@@ -116,6 +119,21 @@ impl Bench<'_> {
         let cold = rates[COLD_SCANS / 2];
         self.note("warm scan: rows/s", warm);
         self.note("cold scan: as a share of that", cold / warm);
+        let own = self.own_rate(minio);
+        self.note("the store's own rate: rows/s", own);
+        self.note("cold scan: as a share of the store's own", cold / own);
+    }
+
+    /// The rows a second that the store sends to a reader which has nothing else to do.
+    fn own_rate(&self, minio: &Minio) -> f64 {
+        let folder = temporary_folder();
+        let file = folder.path().join("probe");
+        fs::write(&file, vec![1; READ_BYTES as usize]).expect("room for a file");
+        minio.upload(&file, "probe");
+        let (reads, start) =
+            ((self.plan.rows * ROW_FILE_BYTES).div_ceil(READ_BYTES), Instant::now());
+        Minio::download(&self.link.port, "probe", reads, READS_AT_ONCE);
+        (reads * READ_BYTES / ROW_FILE_BYTES) as f64 / start.elapsed().as_secs_f64()
     }
 
     /// With the cache full of reads, holds the bucket up until the MemStores are full too.
