@@ -5,8 +5,9 @@ COPY . .
 # Selecting the whole workspace gives dependencies the features with which they are tested.
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/source/target \
-    cargo build --locked --release --workspace --bin grampus --bin grampus-operator \
-    && install -D --target-directory=/programs target/release/grampus target/release/grampus-operator
+    cargo build --locked --profile shipped --workspace --bin grampus \
+    && cargo build --locked --release --workspace --bin grampus-operator \
+    && install -D --target-directory=/programs target/shipped/grampus target/release/grampus-operator
 
 # glibc, libgcc and CA certificates.
 FROM gcr.io/distroless/cc-debian12:nonroot
