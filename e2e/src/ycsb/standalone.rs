@@ -79,16 +79,20 @@ fn tail_latency(driver: &mut Driver, plan: &Plan, fixed_rate: &mut Option<u64>) 
 /// Reads of a table four times the cache.
 pub(super) fn large_table(plan: &Plan) -> Comparison {
     let cache_bytes = plan.quarter_table_bytes();
-    plan.compare(|side| {
-        let share = cache_bytes as f64 / MEMORY_BYTES as f64;
-        let server: Box<dyn Server> = match side {
+    let share = cache_bytes as f64 / MEMORY_BYTES as f64;
+    let start = |(_, side)| -> Box<dyn Server> {
+        match side {
             Side::Hbase => Box::new(plan.hbase(&[&format!("hfile.block.cache.size={share}")])),
             Side::Grampus => Box::new(plan.grampus(memory_for_cache(cache_bytes)).started()),
-        };
-        let mut driver = Driver::against(&*server, plan);
-        driver.load(REGIONS, plan.rows);
-        ["get", "uniform-get"].iter().flat_map(|name| driver.measure(name).figures()).collect()
-    })
+        }
+    };
+    let servers: Vec<_> = plan.sides().map(start).collect();
+    let mut drivers: Vec<_> =
+        servers.iter().map(|server| Driver::against(&**server, plan)).collect();
+    drivers.iter_mut().for_each(|driver| _ = driver.load(REGIONS, plan.rows));
+    let measured = ["get", "uniform-get"].map(|name| turns::measure(&mut drivers, plan, name));
+    let figures = |index: usize| measured.iter().flat_map(|sides| sides[index].figures()).collect();
+    Comparison(plan.sides().enumerate().map(|(index, (name, _))| (name, figures(index))).collect())
 }
 
 /// What a long load writes to the log and to files.
