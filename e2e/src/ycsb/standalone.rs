@@ -21,6 +21,10 @@ fn start(side: Side, plan: &Plan) -> Box<dyn Server> {
     }
 }
 
+fn drivers(servers: &[Box<dyn Server>], plan: &Plan) -> Vec<Driver> {
+    servers.iter().map(|server| Driver::against(&**server, plan)).collect()
+}
+
 /// Every workload on a table that fits in the cache, and then latency at a fixed rate.
 pub(super) fn core(plan: &Plan) -> Comparison {
     prepare("reference/reference", &["classpath", "hbase"]);
@@ -35,8 +39,7 @@ pub(super) fn core(plan: &Plan) -> Comparison {
         figures.push((name, empty));
         servers.push(server);
     }
-    let mut drivers: Vec<_> =
-        servers.iter().map(|server| Driver::against(&**server, plan)).collect();
+    let mut drivers = drivers(&servers, plan);
     let mut measured = vec![turns::load(&mut drivers, REGIONS, plan.rows)];
     measured.extend(plan.workloads.iter().map(|name| turns::measure(&mut drivers, plan, name)));
     let mut fixed_rate = None;
@@ -87,8 +90,7 @@ pub(super) fn large_table(plan: &Plan) -> Comparison {
         }
     };
     let servers: Vec<_> = plan.sides().map(start).collect();
-    let mut drivers: Vec<_> =
-        servers.iter().map(|server| Driver::against(&**server, plan)).collect();
+    let mut drivers = drivers(&servers, plan);
     drivers.iter_mut().for_each(|driver| _ = driver.load(REGIONS, plan.rows));
     let measured = ["get", "uniform-get"].map(|name| turns::measure(&mut drivers, plan, name));
     let figures = |index: usize| measured.iter().flat_map(|sides| sides[index].figures()).collect();
