@@ -93,7 +93,9 @@ impl RegionServer {
         while last.through < goal || (release && !last.has_released) {
             let start = self.env.monotonic();
             let span = tracing::info_span!(target: SPANS, "flush", region = %region.id());
-            let writing = self.write_files(hosted, warm_memory, &mut last.unfinished);
+            let progress = self.pacer.progress();
+            let written = |bytes| progress.add(bytes);
+            let writing = self.write_files(hosted, warm_memory, &mut last.unfinished, written);
             let flushed_through = writing.instrument(span).await?;
             let copies = if flushed_through >= goal { &copies[..] } else { &[] };
             let entries = [&last.unfinished, copies].concat();
@@ -103,10 +105,10 @@ impl RegionServer {
             self.link.change(region, change).await?;
             self.metrics.flushes.record(self.since(start).as_secs_f64(), &[]);
             region.finish_flush(&std::mem::take(&mut last.unfinished));
+            drop(progress);
             region.add_copies(copies);
             (last.through, last.has_released) = (flushed_through, release);
             region.if_flushed(|| self.unflushed.remove(hosted));
-            self.memory_freed.notify_waiters();
             self.log_freed.notify_one();
         }
         self.compact_if_needed(hosted);
@@ -120,6 +122,7 @@ impl RegionServer {
         hosted: &Arc<Hosted>,
         warm_memory: bool,
         entries: &mut Vec<StoreEntry>,
+        written: impl Fn(u64),
     ) -> Result<Sequence> {
         let region = &hosted.region;
         let bytes = region.backlog().bytes().min(UPLOAD_BYTES * region.families().len() as u64);
@@ -128,6 +131,6 @@ impl RegionServer {
         let must_queue = turns > u32::from(region.is_closed());
         let turn = must_queue.then(|| self.flush_turns.acquire_many(turns));
         let _turn = OptionFuture::from(turn).await;
-        region.write_flush(&self.journal(hosted, None), warm_memory, entries).await
+        region.write_flush(&self.journal(hosted, None), warm_memory, entries, written).await
     }
 }

@@ -3,7 +3,7 @@
 //! A region is flushed when it reaches its table's MEMSTORE_FLUSHSIZE, when its oldest write is
 //! too old or too far back in the log, and, largest first, when all MemStores together pass two
 //! thirds of their budget. The last third takes the writes that come in meanwhile. Only the budget
-//! ever holds a write up, so writes go on while the bucket is away.
+//! ever [holds a write up](crate::back_pressure), so writes go on while the bucket is away.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -73,8 +73,11 @@ impl RegionServer {
                 freeing.insert(hosted.key(), bytes);
                 running.push(self.detached(|server| server.flush_or_pause(hosted)));
             }
-            // While a flush runs every write may ask for one, so listen only now and then.
             let is_flushing = !running.is_empty();
+            if !is_flushing {
+                self.pacer.note_idle(self.env.monotonic());
+            }
+            // While a flush runs every write may ask for one, so listen only now and then.
             let wanted = async {
                 if is_flushing {
                     self.env.sleep(LOOK_INTERVAL).await;
@@ -106,8 +109,9 @@ impl RegionServer {
         (hosted.key(), result.is_err())
     }
 
+    /// Paced writes go on only as flushes do, so the next flush must begin before the last ends.
     fn flush_threshold_bytes(&self) -> u64 {
-        self.options.memstore_bytes / 3 * 2
+        self.options.memstore_bytes.min(self.pacer.level_bytes()) / 3 * 2
     }
 
     /// The regions whose flushes should start now, each with the memory that it will free.

@@ -33,45 +33,14 @@ impl RegionServer {
     ) -> Journal<'a> {
         Journal { server: self, hosted, deadline }
     }
-
-    fn has_memory(&self) -> bool {
-        self.engine.memstore_bytes() < self.options.memstore_bytes
-    }
-
-    /// Waiting here is smoother than a client's back-off, so a write is refused only when flushes
-    /// make no room for a good while.
-    async fn wait_for_memory(&self, deadline: Option<Instant>) -> Result<()> {
-        let freed = async {
-            loop {
-                let notified = self.memory_freed.notified();
-                if self.has_memory() {
-                    break;
-                }
-                self.flush_wanted.notify_one();
-                notified.await;
-            }
-        };
-        let patience = self.patience(self.options.write_patience, deadline);
-        let start = self.env.monotonic();
-        let freed = freed.instrument(tracing::info_span!(target: SPANS, "stall"));
-        let freed = self.env.timeout(patience, freed).await;
-        self.metrics.stall(self.since(start));
-        freed.ok_or_else(|| {
-            self.metrics.refuse(Shortage::Memory);
-            let limit = self.options.memstore_bytes;
-            let message =
-                format!("the MemStores are at their limit of {limit} bytes, and wait for a flush");
-            Error::new(ErrorKind::Busy, message)
-        })
-    }
 }
 
 impl RegionLog for Journal<'_> {
     type Room = Room;
 
     async fn admit(&self) -> Result<()> {
-        if !self.server.has_memory() {
-            Box::pin(self.server.wait_for_memory(self.deadline)).await?;
+        if !self.server.has_room() {
+            Box::pin(self.server.wait_for_room(self.deadline)).await?;
         }
         // A write that is not logged, or changes nothing, has no other way to meet a seal.
         self.server.check_grant(self.deadline).await

@@ -7,6 +7,7 @@
 //! deletes an object. A client's request to an open region never waits for a master.
 
 mod admin;
+mod back_pressure;
 mod bulk_load;
 mod closing;
 mod compaction;

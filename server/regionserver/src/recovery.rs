@@ -65,10 +65,9 @@ impl Recovery {
             if !self.is_going_on() {
                 break;
             }
-            match server.write_files(&self.ticket.hosted, false, &mut entries).await {
+            match server.write_files(&self.ticket.hosted, false, &mut entries, |_| ()).await {
                 Ok(_) => {
                     self.region().finish_flush(&entries);
-                    server.memory_freed.notify_waiters();
                     break;
                 }
                 Err(error) if attempt == WRITE_ATTEMPTS => self.health = Err(error),
@@ -158,7 +157,6 @@ impl RegionServer {
         let (id, epoch) = ticket.hosted.key();
         if let Err(error) = health.and(region.check_open()) {
             self.finish_opening(ticket, Err(error));
-            self.memory_freed.notify_waiters();
             // The next attempt writes its own files, so each failure would leave some behind.
             if !entries.is_empty() {
                 entries.iter().for_each(|entry| self.engine.storage.forget(&entry.file));

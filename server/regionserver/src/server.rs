@@ -12,6 +12,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Notify, Semaphore, oneshot};
 
 use crate::RegionServerOptions;
+use crate::back_pressure::Pacer;
 use crate::bulk_load::BulkLoads;
 use crate::compaction::Compactor;
 use crate::flush::Unflushed;
@@ -53,7 +54,7 @@ pub struct RegionServer {
     pub(crate) flusher: Flusher,
     pub(crate) flush_turns: Semaphore,
     pub(crate) flush_wanted: Notify,
-    pub(crate) memory_freed: Notify,
+    pub(crate) pacer: Pacer,
     pub(crate) log_freed: Notify,
     pub(crate) bulk_loads: BulkLoads,
     pub(crate) compactor: Compactor,
@@ -97,7 +98,7 @@ impl RegionServer {
             flusher: Flusher::default(),
             flush_turns,
             flush_wanted: Notify::new(),
-            memory_freed: Notify::new(),
+            pacer: Pacer::default(),
             log_freed: Notify::new(),
             bulk_loads: BulkLoads::default(),
             compactor: Compactor::default(),

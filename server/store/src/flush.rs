@@ -22,6 +22,8 @@ use crate::{Region, RegionLog};
 pub struct Generation {
     /// The memory that they take.
     pub bytes: u64,
+    /// The size of their cells alone.
+    pub cell_bytes: u64,
     /// When the first was made, on the monotonic clock.
     pub since: Duration,
     /// Where the first that was logged lies in the log.
@@ -83,11 +85,13 @@ impl Region {
     ///
     /// After an error, call it again with the same `entries`: it goes on where it stopped, and
     /// leaves later writes to the next flush. With `warm_memory`, the new blocks enter the cache.
+    /// Every so often, `written` is told about how much more of their memory has gone out.
     pub async fn write_flush(
         &self,
         log: &impl RegionLog,
         warm_memory: bool,
         entries: &mut Vec<StoreEntry>,
+        written: impl Fn(u64),
     ) -> Result<Sequence> {
         let flushed_through = self.freeze();
         self.publish(log).await?;
@@ -95,6 +99,14 @@ impl Region {
             let readers = self.readers.lock();
             let behind = Some(readers.oldest_read_point()).filter(|point| *point < flushed_through);
             (readers.stores.clone(), behind.unwrap_or(Sequence::MAX))
+        };
+        let memory_per_byte = self
+            .backlog()
+            .frozen
+            .map_or(0.0, |(generation, _)| generation.bytes as f64 / generation.cell_bytes as f64);
+        let pace = |bytes| {
+            written((bytes as f64 * memory_per_byte) as u64);
+            async { Ok(()) }
         };
         let mut rewrites = Vec::new();
         for (family, store) in stores.iter().enumerate() {
@@ -109,7 +121,7 @@ impl Region {
             let sources = vec![Source::Memory(MemStoreCursor::new(frozen, false), options)];
             let rewrite =
                 Rewrite { family, sources, scope: Scope::Part, oldest_read_point, warm_memory };
-            rewrites.push(self.rewrite(rewrite, |_| async { Ok(()) }));
+            rewrites.push(self.rewrite(rewrite, pace));
         }
         // Side by side, as a region that moves is paused for its last flush.
         let written = join_all(rewrites).await;
@@ -129,7 +141,10 @@ impl Region {
             }
         });
         retired.into_iter().for_each(|(memstore, flushed)| memstore.retire(flushed));
-        if let Some((generation, _)) = self.writers.lock().backlog.frozen.take() {
+        let mut writers = self.writers.lock();
+        // Or a region that has no more writes would keep the rows of its last deletes.
+        writers.advance_clock(self.env());
+        if let Some((generation, _)) = writers.backlog.frozen.take() {
             self.engine().memstore_bytes.fetch_sub(generation.bytes, Relaxed);
         }
     }

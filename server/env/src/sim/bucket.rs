@@ -1,7 +1,7 @@
 //! The simulated object store.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -22,6 +22,7 @@ type Objects = BTreeMap<String, Bytes>;
 pub struct SimBucket {
     route: Route,
     objects: Arc<Mutex<Objects>>,
+    upload_ms: Arc<Mutex<RangeInclusive<u64>>>,
 }
 
 fn version(bytes: &[u8]) -> ObjectVersion {
@@ -34,7 +35,8 @@ fn not_found(name: &str) -> BucketError {
 
 impl SimBucket {
     pub(super) fn new(universe: Arc<Universe>) -> Self {
-        Self { route: Route::new(universe, 1..=8), objects: Arc::default() }
+        let upload_ms = Arc::new(Mutex::new(0..=1));
+        Self { route: Route::new(universe, 1..=8), objects: Arc::default(), upload_ms }
     }
 
     pub(super) fn for_one_machine(&self) -> Self {
@@ -42,6 +44,11 @@ impl SimBucket {
     }
 
     route_controls!();
+
+    /// Sets how long each write to an upload takes, from any machine.
+    pub fn set_upload_ms(&self, range: RangeInclusive<u64>) {
+        *self.upload_ms.lock() = range;
+    }
 
     /// The names of all objects, sorted. Like the methods below, this is no request.
     pub fn names(&self) -> Vec<String> {
@@ -191,7 +198,8 @@ struct SimUpload {
 impl Upload for SimUpload {
     async fn write(&mut self, bytes: Bytes) -> Result<(), BucketError> {
         self.bytes.extend_from_slice(&bytes);
-        self.bucket.route.universe.delay(0..=1).await;
+        let time_ms = self.bucket.upload_ms.lock().clone();
+        self.bucket.route.universe.delay(time_ms).await;
         Ok(())
     }
 

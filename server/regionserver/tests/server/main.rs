@@ -6,6 +6,7 @@ mod grants;
 mod master;
 mod moves;
 mod network;
+mod pacing;
 mod policy;
 mod pressure;
 mod recovery;

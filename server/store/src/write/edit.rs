@@ -58,13 +58,17 @@ pub(super) fn adds(writes: &[Write]) -> bool {
 
 impl Region {
     /// The one edit of some blind writes. As in HBase, those of one row get the same time.
-    pub(super) fn date_blind(&self, times: &mut RowTimes, writes: &[Write], bytes: usize) -> Cells {
-        let (adds, mut edit) = (adds(writes), CellsBuilder::with_capacity(bytes));
-        let mut dated = Vec::new();
+    pub(super) fn date_blind(
+        &self,
+        times: &mut RowTimes,
+        writes: &[Write],
+        adds: bool,
+        bytes: usize,
+    ) -> Cells {
+        let (mut edit, mut dated) = (CellsBuilder::with_capacity(bytes), Vec::new());
         for mutation in mutations(writes) {
             let now_ms = times.now_ms(&mutation.row, adds);
-            self.push_blind(mutation, now_ms, &mut edit);
-            let is_delete = mutation.kind == MutationKind::Delete;
+            let is_delete = self.push_blind(mutation, now_ms, &mut edit);
             if times.would_hide(now_ms, is_delete) {
                 dated.push((&mutation.row, now_ms, is_delete));
             }
@@ -73,14 +77,24 @@ impl Region {
         edit.finish()
     }
 
-    /// Adds the cells of a put or delete.
-    pub(super) fn push_blind(&self, mutation: &Mutation, now_ms: i64, edit: &mut CellsBuilder) {
+    /// Adds the cells of a put or delete. True if one is a marker of the time `now_ms`.
+    pub(super) fn push_blind(
+        &self,
+        mutation: &Mutation,
+        now_ms: i64,
+        edit: &mut CellsBuilder,
+    ) -> bool {
+        let mut deletes_now = false;
         for cell in &mutation.cells {
-            push(edit, stamped(cell, now_ms), cell, mutation.ttl_ms);
+            let key = stamped(cell, now_ms);
+            deletes_now |= key.kind.is_delete() && key.timestamp == now_ms;
+            push(edit, key, cell, mutation.ttl_ms);
         }
         for marker in self.row_markers(mutation, now_ms) {
+            deletes_now |= marker.timestamp == now_ms;
             edit.push(marker, &[]);
         }
+        deletes_now
     }
 
     /// The most that [`Region::push_blind`] adds.

@@ -24,6 +24,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
+use grampus_env::Env;
 use grampus_model::cluster::{LogPosition, Sequence};
 use grampus_model::{Cells, Durability, Error, ErrorKind, Outcome, Result, Write};
 
@@ -101,6 +102,11 @@ impl Writers {
             Error::new(ErrorKind::Internal, message)
         })?;
         Ok(self.last_sequence)
+    }
+
+    /// Reads the region's time, and forgets the rows whose own time it has passed.
+    pub fn advance_clock(&mut self, env: &Env) {
+        self.row_times.advance(self.clock.now_ms(env));
     }
 
     /// No write so far has been given a later time.
@@ -190,12 +196,12 @@ impl Region {
         durability: Durability,
         edit_bytes: usize,
     ) -> Result<()> {
-        let rows = mutations(writes).map(|mutation| &*mutation.row);
+        let (rows, adds) = (mutations(writes).map(|mutation| &*mutation.row), adds(writes));
         loop {
             let room = reserve(log, durability, edit_bytes).await?;
-            let obstacle = match self.try_rows(rows.clone(), adds(writes)) {
+            let obstacle = match self.try_rows(rows.clone(), adds) {
                 Ok((mut writers, _)) => {
-                    let cells = self.date_blind(&mut writers.row_times, writes, edit_bytes);
+                    let cells = self.date_blind(&mut writers.row_times, writes, adds, edit_bytes);
                     return self.append(&mut writers, log, room, durability, cells);
                 }
                 Err(obstacle) => obstacle,
@@ -270,10 +276,12 @@ impl Region {
         self.engine().memstore_bytes.fetch_add(bytes, Relaxed);
         let generation = writers.backlog.active.get_or_insert_with(|| Generation {
             bytes: 0,
+            cell_bytes: 0,
             since: self.env().monotonic(),
             first_position: None,
         });
         generation.bytes += bytes;
+        generation.cell_bytes += edit.cells.bytes().len() as u64;
         generation.first_position = generation.first_position.or(position);
     }
 }

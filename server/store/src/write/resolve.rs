@@ -45,7 +45,7 @@ impl Region {
         let (mut edit, mut results) = (CellsBuilder::default(), CellsBuilder::default());
         for mutation in &write.mutations {
             match mutation.kind {
-                MutationKind::Put => self.push_blind(mutation, put_timestamp, &mut edit),
+                MutationKind::Put => _ = self.push_blind(mutation, put_timestamp, &mut edit),
                 MutationKind::Delete => self.push_delete(mutation, now_ms, &mut edit).await?,
                 MutationKind::Increment | MutationKind::Append => {
                     self.push_sums(mutation, stamps, &mut edit, &mut results).await?;

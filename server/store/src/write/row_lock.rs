@@ -38,8 +38,7 @@ impl Region {
             return Err(Obstacle::Lock(self.rows_unlocked.notified()));
         }
         // The time is read under the mutex so that timestamps rise with sequence numbers.
-        let clock_ms = writers.clock.now_ms(self.env());
-        writers.row_times.advance(clock_ms);
+        writers.advance_clock(self.env());
         let stamps = writers.row_times.stamps(rows, adds).ok_or(Obstacle::Clock)?;
         Ok((writers, stamps))
     }

@@ -85,7 +85,7 @@ fn a_failed_flush_loses_nothing_and_is_taken_up_again() {
     with_region(&[], async |test| {
         test.write(put("r", "f:x@1=a")).await;
         test.world.bucket().set_available(false);
-        assert!(test.region.write_flush(&test.log, false, &mut Vec::new()).await.is_err());
+        assert!(test.region.write_flush(&test.log, false, &mut Vec::new(), |_| ()).await.is_err());
         test.write(put("r", "f:y@1=b")).await;
         assert_eq!(test.get("r").await, "f:x@1=a f:y@1=b");
         test.world.bucket().set_available(true);

@@ -215,7 +215,7 @@ impl Fixture {
 
     pub async fn flush(&self) {
         let mut entries = Vec::new();
-        self.region.write_flush(&self.log, false, &mut entries).await.expect("a flush");
+        self.region.write_flush(&self.log, false, &mut entries, |_| ()).await.expect("a flush");
         self.region.finish_flush(&entries);
     }
 

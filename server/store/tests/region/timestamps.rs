@@ -69,6 +69,15 @@ fn a_put_is_seen_however_soon_it_follows_a_delete() {
 }
 
 #[test]
+fn a_marker_that_a_put_carries_hides_no_later_put() {
+    with_region(&[], async |test| {
+        test.write(mutation(MutationKind::Put, CellKind::DeleteColumn, "r", "f:x")).await;
+        test.write(put("r", "f:x=a")).await;
+        assert_eq!(test.get("r").await, format!("f:x@{}=a", test.now_ms() + 1));
+    });
+}
+
+#[test]
 fn a_delete_hides_a_put_of_the_same_batch() {
     with_region(&[], async |test| {
         for _ in 0..3 {
