@@ -135,6 +135,7 @@ impl Scanner for GuardedScanner {
         server.end_call(CallKind::Scan, start, context, hosted, start_row);
         match batch {
             Ok(batch) => {
+                scanner.prepare_sequel(|| server.regions.read().after(hosted.region.info()));
                 server.meter.count(hosted, batch.rows_scanned.max(1));
                 Ok(batch)
             }

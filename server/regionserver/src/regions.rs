@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use futures::future::Shared;
 use grampus_model::cluster::{Assignment, Epoch, Sequence};
-use grampus_model::{Error, ErrorKind, RegionId, Result, ServerName};
+use grampus_model::{Error, ErrorKind, RegionId, RegionInfo, Result, ServerName};
+use grampus_store::Region;
 use tokio::sync::oneshot;
 
 use crate::hosted::Hosted;
@@ -73,6 +74,13 @@ pub(crate) struct Regions {
 impl Regions {
     pub fn serving(&self, region: RegionId) -> Option<&Arc<Hosted>> {
         self.hosted.get(&region).filter(|hosted| !hosted.region.is_closed())
+    }
+
+    /// The region that follows this one in its table, if it is here. This looks at them all.
+    pub fn after(&self, before: &RegionInfo) -> Option<Arc<Region>> {
+        let follows =
+            |info: &RegionInfo| info.range.start == before.range.end && info.table == before.table;
+        self.hosted.values().map(|hosted| &hosted.region).find(|it| follows(it.info())).cloned()
     }
 
     pub fn in_epoch(&self, region: RegionId, epoch: Epoch) -> Option<&Arc<Hosted>> {

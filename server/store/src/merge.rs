@@ -129,15 +129,6 @@ impl Merge {
         Self { sources, order: SmallVec::new(), is_first_alone: false, is_blocked: false }
     }
 
-    /// The stored size of the data blocks that it has looked at.
-    pub fn block_bytes(&self) -> u64 {
-        let bytes = self.sources.iter().map(|source| match source {
-            Source::File(cursor) => cursor.block_bytes(),
-            Source::Memory(..) | Source::Empty => 0,
-        });
-        bytes.sum()
-    }
-
     /// The current cell. The merge must not be blocked.
     #[inline(always)]
     pub fn current(&self) -> Option<(Cell<'_>, Sequence)> {
@@ -156,6 +147,14 @@ impl Merge {
                 cursor.expect_long_run();
             }
         }
+    }
+
+    /// The cursors of its files.
+    pub fn file_cursors(&self) -> impl Iterator<Item = &FileCursor> {
+        self.sources.iter().filter_map(|source| match source {
+            Source::File(cursor) => Some(cursor),
+            Source::Memory(..) | Source::Empty => None,
+        })
     }
 
     /// Finishes the last move, reading the blocks that it needs side by side.

@@ -11,5 +11,6 @@ mod policy;
 mod pressure;
 mod recovery;
 mod runs;
+mod scans;
 mod splits;
 mod support;

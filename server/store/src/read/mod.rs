@@ -66,14 +66,18 @@ impl Region {
         for row in [&scan.start_row, &scan.stop_row] {
             check_row_length(row)?;
         }
-        let range = scan.range().intersect(&self.info().range);
-        let is_of_whole_region = !scan.reversed && range == self.info().range;
+        let (wanted, own) = (scan.range(), &self.info().range);
+        let range = wanted.intersect(own);
+        let goes_on = !scan.reversed && !own.end.is_empty() && wanted.ends_after(&own.end);
+        let is_of_whole_region = !scan.reversed && range == *own;
         let rows = if scan.reversed { Rows::Reversed(range) } else { Rows::Forward(range) };
         let reader = if scan.raw { Reader::RawClient } else { Reader::Client };
         let mut scanner =
             self.scanner(rows, self.select(&scan.query)?, &scan.query, reader).await?;
         scanner.cuts.batch = scan.batch.filter(|&cells| cells > 0).map_or(usize::MAX, |n| n as _);
         scanner.may_be_long = is_of_whole_region;
+        let options = ReadOptions { cache_blocks: scan.query.cache_blocks, sequential: false };
+        scanner.sequel = goes_on.then_some(options);
         scanner.walk.resumed =
             scan.resumed_read_point.map(|point| (scan.start_row.clone(), Sequence(point)));
         Ok(scanner)
@@ -164,6 +168,7 @@ impl Region {
             carried: Cells::default(),
             end: None,
             may_be_long: false,
+            sequel: None,
         })
     }
 }
@@ -178,9 +183,31 @@ pub struct RegionScanner {
     end: Option<ScanProgress>,
     /// It goes forward over the whole region, and has had no call yet.
     may_be_long: bool,
+    /// How the next region will be read, if the scan goes on there and that is not prepared yet.
+    sequel: Option<ReadOptions>,
 }
 
 impl RegionScanner {
+    /// Once a scan of a distant bucket has asked for all that it needs here, the bucket would be
+    /// idle until the client has come to the next region. So this starts to read that region's
+    /// files, if `next` can give it.
+    pub fn prepare_sequel(&mut self, next: impl FnOnce() -> Option<Arc<Region>>) {
+        let ordered = self.file_cursors().filter_map(FileCursor::has_ordered_end);
+        let has_ordered_all = ordered.min() == Some(true);
+        if let Some(options) = self.sequel.take_if(|_| has_ordered_all)
+            && let Some(next) = next()
+        {
+            let families = self.walk.families.iter();
+            let families = families.filter_map(|walk| next.family_index(&walk.family));
+            let files = families.flat_map(|family| next.files(family));
+            files.for_each(|file| file.anticipate_long_run(options));
+        }
+    }
+
+    fn file_cursors(&self) -> impl Iterator<Item = &FileCursor> {
+        self.walk.families.iter().flat_map(|family| family.merge.file_cursors())
+    }
+
     async fn first_row(mut self) -> Result<Cells> {
         Ok(self.read(WHOLE_ROW).await?.rows.pop().map(|row| row.cells).unwrap_or_default())
     }
@@ -244,6 +271,6 @@ impl Scanner for RegionScanner {
     }
 
     fn block_bytes(&self) -> u64 {
-        self.walk.families.iter().map(|family| family.merge.block_bytes()).sum()
+        self.file_cursors().map(FileCursor::block_bytes).sum()
     }
 }

@@ -129,9 +129,19 @@ impl FileCursor {
         if self.is_blocked() {
             let missing = self.inner.as_ref().and_then(Cursor::missing);
             let first = missing.filter(|handle| handle.kind == BlockKind::Data);
-            let ahead = read_ahead(&mut self.ahead, self.options);
-            self.file.start_long_run(first.map_or(0, |handle| handle.offset), self.options, ahead);
+            let anticipated = self.file.anticipated.lock().take();
+            let ahead = self.ahead.insert(anticipated.unwrap_or_default());
+            if !ahead.has_orders() {
+                ahead.start_long_run(first.map_or(0, |handle| handle.offset));
+                self.file.order_windows(self.options, ahead);
+            }
         }
+    }
+
+    /// If it reads ahead in a distant bucket: whether it has asked for the end of the file.
+    pub fn has_ordered_end(&self) -> Option<bool> {
+        let ahead = self.ahead.as_ref()?;
+        (ahead.has_orders() || ahead.has_ordered_end()).then(|| ahead.has_ordered_end())
     }
 
     /// Finishes a blocked move. If it fails or is dropped, the cursor stays blocked on that move.
@@ -154,8 +164,12 @@ impl FileCursor {
         while let Some(inner) = &mut self.inner
             && let Some(handle) = inner.missing()
         {
-            let ahead = Some(read_ahead(&mut self.ahead, self.options));
-            let block = self.file.load_block(inner.metadata(), handle, self.options, ahead).await?;
+            // Most cursors never miss, so they do without one.
+            let new = || Box::new(ReadAhead::new(self.options.sequential));
+            let ahead = self.ahead.get_or_insert_with(new);
+            let block =
+                self.file.load_block(inner.metadata(), handle, self.options, Some(ahead)).await?;
+            self.file.order_windows(self.options, ahead);
             inner.supply(block, look_up(&self.file, self.options, &mut self.block_bytes));
         }
         self.hide_outside_range();
@@ -202,11 +216,6 @@ impl FileCursor {
             inner.clear();
         }
     }
-}
-
-/// Most cursors never miss, so they do without one.
-fn read_ahead(ahead: &mut Option<Box<ReadAhead>>, options: ReadOptions) -> &mut ReadAhead {
-    ahead.get_or_insert_with(|| Box::new(ReadAhead::new(options.sequential)))
 }
 
 /// Looks for blocks in the memory cache, and counts the data blocks, found or not.

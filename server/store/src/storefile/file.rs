@@ -8,6 +8,7 @@ use grampus_env::BucketError;
 use grampus_hfile::{Block, BlockHandle, BlockKind, BloomChunk, BloomFilter, Metadata};
 use grampus_model::cluster::StoreEntry;
 use grampus_model::{Error, ErrorKind, Result};
+use parking_lot::Mutex;
 
 use super::read_ahead::ReadAhead;
 use super::shortcut::Shortcut;
@@ -25,6 +26,8 @@ pub struct StoreFile {
     metadata: Shortcut<Metadata>,
     /// To the Bloom filter, if that has one chunk.
     only_chunk: Shortcut<BloomChunk>,
+    /// The first windows of a run that is expected.
+    pub(super) anticipated: Mutex<Option<Box<ReadAhead>>>,
 }
 
 impl Drop for StoreFile {
@@ -35,8 +38,8 @@ impl Drop for StoreFile {
 
 impl StoreFile {
     pub(super) fn new(storage: Arc<Storage>, id: FileId, entry: StoreEntry) -> Self {
-        let (cut_bytes, metadata, only_chunk) = Default::default();
-        Self { storage, id, entry, cut_bytes, metadata, only_chunk }
+        let (cut_bytes, metadata, only_chunk, anticipated) = Default::default();
+        Self { storage, id, entry, cut_bytes, metadata, only_chunk, anticipated }
     }
 
     /// What the catalog says about it.
@@ -147,13 +150,6 @@ impl StoreFile {
         if admit { self.storage.memory.load_block(self.id, handle, read).await } else { read.await }
     }
 
-    /// Orders the first windows of a run that is known to be long.
-    pub(super) fn start_long_run(&self, offset: u64, options: ReadOptions, ahead: &mut ReadAhead) {
-        let interest = if options.cache_blocks { Interest::Passing } else { Interest::None };
-        ahead.start_long_run(offset);
-        self.order_windows(interest, ahead);
-    }
-
     /// Brings a range into the disk cache.
     pub(super) async fn prefetch(&self, range: Range<u64>) -> Result<()> {
         self.read(range, Interest::Passing, None, |_| Ok(())).await
@@ -195,34 +191,17 @@ impl StoreFile {
         interest: Interest,
         ahead: &mut ReadAhead,
     ) -> Result<Bytes> {
-        let (storage, limit) = (&self.storage, self.entry.file.load_on_open_offset);
-        let bytes = match ahead.await_ordered(&block).await {
-            Some(bytes) => bytes,
-            None => {
-                let plan = ahead.plan(block.clone(), limit, &storage.read_ahead);
-                let interest = if plan.is_in_run() { interest.ahead() } else { interest };
-                let bytes = self.fetch(plan.range.clone(), block.end, interest).await?;
-                let start = (block.start - plan.range.start) as usize;
-                let wanted = bytes.slice(start..start + (block.end - block.start) as usize);
-                ahead.keep(plan, bytes);
-                wanted
-            }
-        };
-        self.order_windows(interest, ahead);
-        Ok(bytes)
-    }
-
-    /// Has the windows read that a run has earned, as far as they are in a distant bucket.
-    fn order_windows(&self, interest: Interest, ahead: &mut ReadAhead) {
-        let (storage, limit) = (&self.storage, self.entry.file.load_on_open_offset);
-        ahead.order_more(limit, &storage.read_ahead, |range| {
-            storage.is_far(self.id, range.start).then(|| {
-                let (storage, id, file) = (storage.clone(), self.id, self.entry.file.clone());
-                storage.env.background().task(async move {
-                    storage.read(id, &file, range.clone(), range.end, interest.ahead()).await.ok()
-                })
-            })
-        });
+        if let Some(bytes) = ahead.await_ordered(&block).await {
+            return Ok(bytes);
+        }
+        let limit = self.entry.file.load_on_open_offset;
+        let plan = ahead.plan(block.clone(), limit, &self.storage.read_ahead);
+        let interest = if plan.is_in_run() { interest.ahead() } else { interest };
+        let bytes = self.fetch(plan.range.clone(), block.end, interest).await?;
+        let start = (block.start - plan.range.start) as usize;
+        let wanted = bytes.slice(start..start + (block.end - block.start) as usize);
+        ahead.keep(plan, bytes);
+        Ok(wanted)
     }
 
     async fn fetch(&self, range: Range<u64>, needed_end: u64, interest: Interest) -> Result<Bytes> {

@@ -11,6 +11,7 @@ mod disk_cache;
 mod disk_slots;
 mod file;
 mod memory_cache;
+mod orders;
 mod read_ahead;
 mod shortcut;
 mod storage;

@@ -28,7 +28,7 @@ const ORDER_BYTES: u64 = 8 * PART_BYTES as u64;
 const ORDER_FACTOR: u64 = 8;
 const MAX_ORDERS: u64 = 16;
 /// What a run that is known to be long counts as having read when it starts.
-const HEAD_START_BYTES: u64 = ORDER_BYTES / 2;
+const HEAD_START_BYTES: u64 = ORDER_BYTES;
 
 /// The memory for reading ahead.
 pub struct Budget {
@@ -93,6 +93,7 @@ struct Order {
 }
 
 /// One cursor's run of reads, forward or backward, and the bytes of the last one.
+#[derive(Default)]
 pub struct ReadAhead {
     is_sequential: bool,
     last_read: Range<u64>,
@@ -104,13 +105,13 @@ pub struct ReadAhead {
     forward_bytes: u64,
     /// These follow `last_read` without a gap.
     orders: VecDeque<Order>,
+    has_ordered_end: bool,
 }
 
 impl ReadAhead {
     /// A cursor that is known to be sequential does not have to show it first.
     pub fn new(is_sequential: bool) -> Self {
-        let orders = VecDeque::new();
-        Self { is_sequential, last_read: 0..0, streak: 0, window: None, forward_bytes: 0, orders }
+        Self { is_sequential, ..Self::default() }
     }
 
     /// Starts a run that is known to be long, so that it earns orders before it has read anything.
@@ -130,6 +131,11 @@ impl ReadAhead {
     /// Whether windows are on their way.
     pub fn has_orders(&self) -> bool {
         !self.orders.is_empty()
+    }
+
+    /// Whether the last window of the file has been ordered.
+    pub fn has_ordered_end(&self) -> bool {
+        self.has_ordered_end
     }
 
     /// A block that ends in an ordered window, which then takes the place of the last read.
@@ -173,6 +179,7 @@ impl ReadAhead {
                 Some(Order { bytes: start(range.clone())?, range, share })
             });
             let Some(order) = order else { return };
+            self.has_ordered_end = order.range.end == limit;
             self.orders.push_back(order);
         }
     }

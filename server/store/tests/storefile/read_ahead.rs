@@ -51,6 +51,27 @@ fn a_run_that_is_known_to_be_long_waits_once_for_its_first_megabytes() {
 }
 
 #[test]
+fn a_long_run_does_not_wait_for_each_leaf_of_the_index() {
+    sim::run(1, |world| async move {
+        let (cells, env) = (rows(15_000, 1), world.machine("server").env());
+        let mut settings = SETTINGS;
+        settings.block_bytes = 1024;
+        let written = write(&storage(&world, 0, 0).await, "file", &cells, settings, COLD).await;
+        world.bucket().set_latency_ms(ROUND_TRIP_MS / 2..=ROUND_TRIP_MS / 2);
+        let file = storage(&world, 1024 * MIB, 0).await.file(written.entry().clone());
+        let (mut cursor, start) = (FileCursor::new(file, CACHED), env.monotonic());
+        cursor.seek(&Key::first_on_row(&[]));
+        cursor.expect_long_run();
+        for expected in &cells {
+            assert!(settle(&mut cursor).await.unwrap().as_ref() == Some(expected));
+            cursor.advance();
+        }
+        let round_trips = (env.monotonic() - start).as_millis() as u64 / ROUND_TRIP_MS;
+        assert!(round_trips <= 4, "{round_trips}");
+    });
+}
+
+#[test]
 fn a_short_scan_orders_nothing() {
     sim::run(1, |world| async move {
         let mut cursor = FileCursor::new(cold_file(&world, &rows(10_000, 1), 0).await, CACHED);
