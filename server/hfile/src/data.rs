@@ -13,7 +13,8 @@ use crate::input::{Input, put_varint};
 const CONTINUES_ROW: u32 = 1 << 31;
 /// Marks that of a [plain](crate::Cursor::plain_cells) cell.
 const IS_PLAIN: u32 = 1 << 30;
-const CACHE_LINE_BYTES: usize = 64;
+/// What a processor fetches from memory at once.
+pub const CACHE_LINE_BYTES: usize = 64;
 /// How much of a row is fetched at once. Beyond that, the processor sees the pattern by itself.
 const PRELOADED_BYTES: usize = 2048;
 /// A scan fetches so many lines for each cell, from this far ahead.

@@ -31,7 +31,7 @@ pub use block::{Block, WrittenBlock};
 pub use bloom::{BloomChunk, BloomFilter, BloomKey};
 pub use checker::Checker;
 pub use cursor::Cursor;
-pub use data::{DataBlock, PlainCells};
+pub use data::{CACHE_LINE_BYTES, DataBlock, PlainCells};
 pub use frame::{BlockHandle, BlockKind, crc32c};
 pub use index::IndexBlock;
 pub use metadata::{Description, Metadata};

@@ -11,6 +11,8 @@ use super::{Entry, Flushed, MemStore};
 
 /// How many entries a cursor fetches after a seek, and the most as it keeps advancing.
 const FETCH_ENTRIES: (usize, usize) = (12, 256);
+/// A cell is preloaded this many entries before it is read. Much sooner, and it is gone again.
+const PRELOAD_ENTRIES: usize = 12;
 /// A cursor stops fetching when its entries keep this much memory alive.
 const FETCH_PINNED_BYTES: usize = 1 << 20;
 
@@ -124,7 +126,9 @@ impl MemStoreCursor {
                 if is_new_edit {
                     pinned_bytes += entry.edit.cells.bytes().len();
                 }
-                entry.preload();
+                if self.fetched.len() < PRELOAD_ENTRIES {
+                    entry.preload();
+                }
                 self.fetched.push((entry.clone(), place > 0));
             }
         }
@@ -136,6 +140,9 @@ impl MemStoreCursor {
     #[inline]
     fn land(&mut self, index: usize) {
         self.index = index;
+        if let Some((later, _)) = self.fetched.get(index + PRELOAD_ENTRIES) {
+            later.preload();
+        }
         if let Some((entry, _)) = self.fetched.get(index) {
             self.layout = entry.cell().layout();
         }

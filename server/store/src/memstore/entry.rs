@@ -3,9 +3,11 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use grampus_hfile::CACHE_LINE_BYTES;
 use grampus_model::cluster::Sequence;
 use grampus_model::{Cell, Cells, CellsBuilder, Key};
 use prefetch_index::prefetch_index;
+use smallvec::SmallVec;
 
 use super::abbreviate;
 
@@ -15,7 +17,6 @@ pub(super) const ENTRY_BYTES: usize = 2 * size_of::<Entry>();
 const EDIT_BYTES: usize = 128;
 /// What precedes each cell in an edit.
 const LENGTH_BYTES: u32 = size_of::<u32>() as u32;
-const CACHE_LINE_BYTES: usize = 64;
 /// Beyond this, the processor sees for itself that a cell is being read.
 const PRELOADED_BYTES: usize = 4 * CACHE_LINE_BYTES;
 
@@ -42,6 +43,9 @@ impl Edit {
         })
     }
 }
+
+/// Some entries of one row, on their way into a MemStore.
+pub(crate) type Run = SmallVec<[Entry; 16]>;
 
 /// A cell of an edit. The entries of one row sort by key, and then newest write first.
 #[derive(Clone)]

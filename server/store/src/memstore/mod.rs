@@ -18,7 +18,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::RwLock;
 
 pub(crate) use self::cursor::MemStoreCursor;
-pub(crate) use self::entry::{Edit, Entry};
+pub(crate) use self::entry::{Edit, Entry, Run};
 use self::row::{RowCells, RowKey};
 use crate::storefile::StoreFile;
 
@@ -43,7 +43,7 @@ impl MemStore {
 
     /// Takes the entries of one row, and gives the memory that the row itself needs if it is new.
     /// Of two cells of one edit with the same key, the later one stays.
-    pub fn insert(&self, row: &[u8], entries: &mut Vec<Entry>) -> u64 {
+    pub fn insert(&self, row: &[u8], entries: &mut Run) -> u64 {
         let cell_bytes: usize = entries.iter().map(Entry::memory_bytes).sum();
         let mut rows = self.rows.write();
         let rows = rows.as_mut().ok().expect("only a frozen MemStore is flushed");

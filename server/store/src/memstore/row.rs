@@ -8,7 +8,7 @@ use std::{mem, slice};
 use grampus_model::Key;
 
 use super::abbreviate;
-use super::entry::{ENTRY_BYTES, Entry};
+use super::entry::{ENTRY_BYTES, Entry, Run};
 
 /// Beyond this, a tree takes less time for an insert than a list.
 const MAX_LISTED_ENTRIES: usize = 64;
@@ -46,7 +46,7 @@ impl Default for RowCells {
 
 impl RowCells {
     /// Empties `entries`. Each takes the place of an equal one.
-    pub fn insert_all(&mut self, entries: &mut Vec<Entry>) {
+    pub fn insert_all(&mut self, entries: &mut Run) {
         *self = match mem::take(self) {
             Self::Few(list) if list.is_empty() && entries.len() == 1 => {
                 Self::One(entries.remove(0))
@@ -57,7 +57,7 @@ impl RowCells {
         };
     }
 
-    fn list(mut list: Vec<Entry>, entries: &mut Vec<Entry>) -> Self {
+    fn list(mut list: Vec<Entry>, entries: &mut Run) -> Self {
         if list.len() + entries.len() > MAX_LISTED_ENTRIES {
             return Self::tree(list.into_iter().collect(), entries);
         }
@@ -71,7 +71,7 @@ impl RowCells {
         Self::Few(list)
     }
 
-    fn tree(mut tree: BTreeSet<Entry>, entries: &mut Vec<Entry>) -> Self {
+    fn tree(mut tree: BTreeSet<Entry>, entries: &mut Run) -> Self {
         entries.drain(..).for_each(|entry| drop(tree.replace(entry)));
         Self::Many(tree)
     }

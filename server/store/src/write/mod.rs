@@ -36,11 +36,10 @@ pub(crate) use self::nonce::nonce_family;
 use self::row_times::RowTimes;
 use crate::Region;
 use crate::flush::{Backlog, Generation};
-use crate::memstore::Edit;
+use crate::memstore::{Edit, Run};
 
 /// Blind writes are joined into one edit up to this size, which bounds how long the mutex is held.
 const JOINED_EDIT_BYTES: usize = 256 << 10;
-const TYPICAL_ROW_CELLS: usize = 16;
 /// Once the increments and appends of one call have produced this much, the rest must wait.
 const BATCH_RESULT_BYTES: usize = 16 << 20;
 
@@ -261,7 +260,7 @@ impl Region {
 
     fn insert(&self, writers: &mut Writers, edit: Edit, position: Option<LogPosition>) {
         let (edit, stores) = (Arc::new(edit), self.readers.lock().stores.clone());
-        let (mut bytes, mut run) = (edit.memory_bytes(), Vec::with_capacity(TYPICAL_ROW_CELLS));
+        let (mut bytes, mut run) = (edit.memory_bytes(), Run::new());
         let mut entries = edit.entries().peekable();
         while let Some((entry, cell)) = entries.next() {
             run.push(entry);
