@@ -234,3 +234,10 @@ def test_an_idle_connection_and_its_scanner_go_on(table):
     time.sleep(65)
     assert table.row(b"000")
     assert len(list(rows)) == 99
+
+
+@only_grampus
+def test_columns_count_once_for_each_row(table):
+    names = [b"f:%d" % number for number in range(5000)]
+    with pytest.raises(HBaseError, match="5000 columns of 5000 rows are too many"):
+        table.rows(names, columns=names)

@@ -21,7 +21,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::value::{Decoder, Fields, Value};
 
-const MAX_MESSAGE_BYTES: usize = 64 << 20;
+pub(super) const MAX_MESSAGE_BYTES: usize = 64 << 20;
 const READ_BYTES: usize = 16 << 10;
 const MAX_READ_BYTES: usize = 1 << 20;
 /// A call of this size is read even while the memory for requests is spent.
@@ -89,7 +89,9 @@ impl<'a> Messages<'a> {
         loop {
             if let Some(message) = self.take()? {
                 // An idle connection keeps no more than it must.
-                self.buffer = BytesMut::from(&self.buffer[..]);
+                if self.buffer.len() <= READ_BYTES {
+                    self.buffer = BytesMut::from(&self.buffer[..]);
+                }
                 return Ok(Some(message));
             }
             if !self.fill(Duration::MAX).await?.ok_or_else(too_slow)? {
@@ -169,7 +171,7 @@ impl<'a> Messages<'a> {
     }
 
     /// Answers in the manner of the last message.
-    pub async fn write(&mut self, header: &TMessageIdentifier, body: &Value) -> io::Result<()> {
+    pub async fn write(&mut self, header: &TMessageIdentifier, body: Value) -> io::Result<()> {
         // A client that does not read its answer must not sit on memory that others wait for.
         self.settle();
         let mut bytes = vec![0; if self.is_framed { LENGTH_BYTES } else { 0 }];
@@ -183,6 +185,7 @@ impl<'a> Messages<'a> {
             false => encode(&mut TBinaryOutputProtocol::new(&mut bytes, true)),
         };
         encoded.map_err(io::Error::other)?;
+        drop(body);
         if self.is_framed {
             let length = i32::try_from(bytes.len() - LENGTH_BYTES).map_err(io::Error::other)?;
             bytes[..LENGTH_BYTES].copy_from_slice(&length.to_be_bytes());

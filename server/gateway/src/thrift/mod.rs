@@ -91,7 +91,7 @@ impl Thrift {
                 Ok(None) => return Ok(()),
                 Err(error) => {
                     let header = TMessageIdentifier::new("", TMessageType::Exception, 0);
-                    messages.write(&header, &refusal(PROTOCOL_ERROR, error.to_string())).await?;
+                    messages.write(&header, refusal(PROTOCOL_ERROR, error.to_string())).await?;
                     return Err(error);
                 }
             };
@@ -103,8 +103,10 @@ impl Thrift {
                 session.call(&mut scanners, &header.name, &arguments).await
             };
             let (kind, reply) = reply(&header.name, answer.await);
+            // Writing takes as long as the client likes, and gives the call's memory back.
+            drop(arguments);
             header.message_type = kind;
-            messages.write(&header, &reply).await?;
+            messages.write(&header, reply).await?;
         }
     }
 }

@@ -3,6 +3,7 @@
 use grampus_client::{Bytes, Cell, Get};
 use thrift::protocol::TType;
 
+use super::framing::MAX_MESSAGE_BYTES;
 use super::value::{Fields, Value};
 use super::{Answer, Fault, Session};
 
@@ -56,6 +57,14 @@ impl Session<'_> {
         let keys = if is_plural { arguments.list(2)? } else { vec![arguments.bytes(2)?] };
         let columns: Vec<&[u8]> = columns.map_or(Ok(Vec::new()), |id| arguments.list(id))?;
         let before = before.map_or(Ok(i64::MAX), |id| arguments.required(id))?;
+        // Each get has its own copy of the columns.
+        let column_bytes: usize = columns.iter().map(|name| name.len() + size_of::<Bytes>()).sum();
+        if keys.len().saturating_mul(column_bytes) > MAX_MESSAGE_BYTES {
+            let (rows, columns) = (keys.len(), columns.len());
+            return Err(Fault::Illegal(format!(
+                "{columns} columns of {rows} rows are too many for one call: ask for fewer"
+            )));
+        }
         let get = |key| columns.iter().fold(Get::new(key).time_range(..before), Get::select);
         let gets: Vec<Get> = keys.into_iter().map(get).collect();
         let mut rows = Vec::new();

@@ -23,8 +23,8 @@ struct OpenScan {
     rows: Scanner,
     is_sorted: bool,
     cells_per_result: usize,
-    /// The results that are left of the last row.
-    pieces: VecDeque<Value>,
+    /// The results that are left of the last row, each with about its size.
+    pieces: VecDeque<(Value, usize)>,
     /// A failed call has lost rows, so the scan must not go on, nor seem to have ended.
     failure: Option<Error>,
 }
@@ -34,20 +34,22 @@ impl OpenScan {
         self.failure.clone().map_or(Ok(()), Err)?;
         let (mut results, mut bytes) = (Vec::new(), 0);
         while results.len() < count {
-            if let Some(piece) = self.pieces.pop_front() {
-                results.push(piece);
-                continue;
-            }
             if bytes > MAX_ANSWER_BYTES {
                 let message =
                     format!("{count} rows take over {MAX_ANSWER_BYTES} bytes: ask for fewer");
                 return Err(Error::new(ErrorKind::RowTooBig, message));
             }
+            if let Some((piece, piece_bytes)) = self.pieces.pop_front() {
+                results.push(piece);
+                bytes += piece_bytes;
+                continue;
+            }
             let Some(row) = self.rows.next_row().await? else { break };
-            let sizes = row.cells.iter().map(|cell| cell.qualifier.len() + cell.value.len());
-            bytes += sizes.sum::<usize>() + row.cells.len() * 4 * size_of::<Value>();
-            let pieces = row.cells.chunks(self.cells_per_result);
-            self.pieces.extend(pieces.map(|cells| reads::row(&row.key, cells, self.is_sorted)));
+            self.pieces.extend(row.cells.chunks(self.cells_per_result).map(|cells| {
+                let sizes = cells.iter().map(|cell| cell.qualifier.len() + cell.value.len());
+                let bytes = sizes.sum::<usize>() + cells.len() * 4 * size_of::<Value>();
+                (reads::row(&row.key, cells, self.is_sorted), row.key.len() + bytes)
+            }));
         }
         Ok(results)
     }
