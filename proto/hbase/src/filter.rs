@@ -7,7 +7,7 @@ use grampus_model::filter::{MAX_FILTER_DEPTH, SingleColumnValue};
 use grampus_model::{Comparator, CompareOperator, Comparison, Error, Filter, Result, RowRange};
 
 use crate::comparator::{PACKAGE, comparison, unknown};
-use crate::{decode, enumeration, pb};
+use crate::{MAX_INNER_FIELDS, decode, enumeration, pb};
 
 /// The test that nothing passes.
 const NEVER: Comparison =
@@ -17,39 +17,61 @@ impl TryFrom<pb::Filter> for Filter {
     type Error = Error;
 
     fn try_from(filter: pb::Filter) -> Result<Self> {
-        nested(filter, 0)
+        nested(filter, 0, &mut 0)
     }
 }
 
-/// A filter that lies inside `depth` others.
-fn nested(filter: pb::Filter, depth: usize) -> Result<Filter> {
+/// A filter that lies inside `depth` others. Each is a message of its own, with its own limit on
+/// fields, so `items` counts what all of them hold.
+fn nested(filter: pb::Filter, depth: usize, items: &mut usize) -> Result<Filter> {
     if depth > MAX_FILTER_DEPTH {
         return Err(Error::invalid(format!(
             "filters are nested deeper than the limit of {MAX_FILTER_DEPTH}"
         )));
     }
     let encoded = filter.serialized_filter.unwrap_or_default();
-    let wrapped = |encoded| nested(decode::<pb::FilterWrapper>(encoded)?.filter, depth + 1);
+    let mut wrapped =
+        |encoded| nested(decode::<pb::FilterWrapper>(encoded)?.filter, depth + 1, items);
     match filter.name.strip_prefix(PACKAGE) {
-        Some("FilterList") => list(decode(encoded)?, depth + 1),
+        Some("FilterList") => list(decode(encoded)?, depth + 1, items),
         Some("FilterWrapper") => wrapped(encoded),
         Some("SkipFilter") => Ok(Filter::Skip(Box::new(wrapped(encoded)?))),
         Some("WhileMatchFilter") => Ok(Filter::WhileMatch(Box::new(wrapped(encoded)?))),
-        _ => leaf(&filter.name, encoded),
+        _ => {
+            let leaf = leaf(&filter.name, encoded)?;
+            add_items(items, listed_items(&leaf)).map(|()| leaf)
+        }
     }
 }
 
-fn list(list: pb::FilterList, depth: usize) -> Result<Filter> {
-    // Lists of nameless members, one within the other, would take far more memory than their bytes.
-    if let Some(foreign) = list.filters.iter().find(|member| !member.name.starts_with(PACKAGE)) {
-        return leaf(&foreign.name, Bytes::new());
-    }
-    let members = list.filters.into_iter().map(|member| nested(member, depth));
+fn list(list: pb::FilterList, depth: usize, items: &mut usize) -> Result<Filter> {
+    add_items(items, list.filters.len())?;
+    let members = list.filters.into_iter().map(|member| nested(member, depth, items));
     let members = members.collect::<Result<_>>()?;
     Ok(match enumeration(list.operator, "filter list operator")? {
         pb::filter_list::Operator::MustPassAll => Filter::All(members),
         pb::filter_list::Operator::MustPassOne => Filter::Any(members),
     })
+}
+
+fn listed_items(leaf: &Filter) -> usize {
+    match leaf {
+        Filter::MultiRowRange(ranges) => ranges.len(),
+        Filter::FuzzyRow(patterns) => patterns.len(),
+        Filter::Timestamps(timestamps) => timestamps.len(),
+        Filter::ColumnPrefix(names) | Filter::FirstKeyValueMatchingQualifiers(names) => names.len(),
+        _ => 0,
+    }
+}
+
+fn add_items(items: &mut usize, count: usize) -> Result<()> {
+    *items += count;
+    if *items > MAX_INNER_FIELDS {
+        return Err(Error::invalid(format!(
+            "a filter may list {MAX_INNER_FIELDS} filters, ranges and values in all"
+        )));
+    }
+    Ok(())
 }
 
 fn leaf(class: &str, encoded: Bytes) -> Result<Filter> {

@@ -119,6 +119,16 @@ fn a_scan_keeps_its_options_and_refuses_what_cannot_be_honoured() {
 }
 
 #[test]
+fn the_parts_of_a_filter_share_one_limit() {
+    let row_range_list = vec![pb::RowRange::default(); 300_000];
+    let ranges = filter("MultiRowRangeFilter", &pb::MultiRowRangeFilter { row_range_list });
+    let all = |count| pb::FilterList { operator: 2, filters: vec![ranges.clone(); count] };
+    assert!(Filter::try_from(filter("FilterList", &all(2))).is_ok());
+    let error = Filter::try_from(filter("FilterList", &all(3))).map(drop).unwrap_err();
+    assert!(error.message().contains("may list 700000"), "{error}");
+}
+
+#[test]
 fn unknown_filters_and_comparators_are_refused_by_name_at_any_depth() {
     assert_refused(Filter::try_from(list(filter("MagicFilter", &()))), "filter.MagicFilter");
     let comparator = pb::Comparator { name: "my.Comparator".into(), serialized_comparator: None };
