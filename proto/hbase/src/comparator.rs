@@ -49,7 +49,7 @@ impl TryFrom<pb::Comparator> for Comparator {
             },
             Some("BigDecimalComparator") => {
                 let number = operand(encoded)?;
-                let problem = || Error::invalid("a BigDecimalComparator's operand needs 5 bytes");
+                let problem = || Error::invalid("a BigDecimalComparator's operand has no scale");
                 let scale = i32::from_be_bytes(*number.first_chunk().ok_or_else(problem)?);
                 Self::BigDecimal { unscaled: number.slice(4..), scale }
             }

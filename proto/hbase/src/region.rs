@@ -37,7 +37,7 @@ impl pb::RegionSpecifier {
         };
         let id = encoded.and_then(|encoded| str::from_utf8(encoded).ok()?.parse().ok());
         id.map(Target::Region).ok_or_else(|| {
-            let name = Printable(&name[..name.len().min(300)]);
+            let name = Printable::brief(name);
             Error::new(ErrorKind::NotServingRegion, format!("\"{name}\" is not a region's name"))
         })
     }

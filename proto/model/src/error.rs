@@ -110,6 +110,11 @@ impl Error {
         Self::new(ErrorKind::Corrupt, message)
     }
 
+    /// There is no snapshot of this name.
+    pub fn no_snapshot(name: &str) -> Self {
+        Self::new(ErrorKind::SnapshotNotFound, format!("there is no snapshot {name:.300}"))
+    }
+
     /// What kind of error this is.
     pub fn kind(&self) -> &ErrorKind {
         &self.0.0

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Error, MAX_NAME_BYTES, Result};
+use crate::{Error, MAX_NAME_BYTES, Quoted, Result};
 
 /// The group whose members may do everything, with no grant.
 pub const ADMINISTRATORS: &str = "grampus:admins";
@@ -64,9 +64,9 @@ fn check_name(name: &str) -> Result<()> {
         && !name.contains(|letter: char| letter == ',' || letter.is_control());
     is_valid.then_some(()).ok_or_else(|| {
         Error::invalid(format!(
-            "\"{:.300}\" cannot name a user or a group: a name has 1 to {MAX_NAME_BYTES} bytes, no \
+            "{} cannot name a user or a group: a name has 1 to {MAX_NAME_BYTES} bytes, no \
              comma, no @ at its start and no space at its ends",
-            name.escape_debug().to_string()
+            Quoted(name)
         ))
     })
 }

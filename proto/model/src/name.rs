@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crate::{Error, Result};
+use crate::{Error, Quoted, Result};
 
 /// The namespace of a table whose name has none.
 pub const DEFAULT_NAMESPACE: &str = "default";
@@ -25,7 +25,7 @@ fn check_name(what: &str, name: &str, punctuation: &str) -> Result<()> {
     } else {
         return Ok(());
     };
-    Err(Error::invalid(format!("{name:.300?} is not a valid {what} name: {problem}")))
+    Err(Error::invalid(format!("{} is not a valid {what} name: {problem}", Quoted(name))))
 }
 
 /// Refuses what cannot be a namespace's name.

@@ -2,14 +2,27 @@
 
 use std::fmt;
 
+/// How much a message should quote of a key or a name that a client has sent.
+const BRIEF_BYTES: usize = 200;
+
+/// Displays the start of a text in quotes, with its control characters escaped.
+#[derive(Clone, Copy)]
+pub struct Quoted<'a>(pub &'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:?}", &self.0[..self.0.floor_char_boundary(BRIEF_BYTES)])
+    }
+}
+
 /// Displays bytes as HBase does: printable ASCII as it is, and anything else as `\xNN`.
 #[derive(Clone, Copy)]
 pub struct Printable<'a>(pub &'a [u8]);
 
 impl<'a> Printable<'a> {
-    /// Only as much as a message should quote of a key or a name that a client has sent.
+    /// Only as much as a message should quote.
     pub fn brief(bytes: &'a [u8]) -> Self {
-        Self(&bytes[..bytes.len().min(200)])
+        Self(&bytes[..bytes.len().min(BRIEF_BYTES)])
     }
 }
 

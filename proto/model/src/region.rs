@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use bytes::Bytes;
 
-use crate::{Error, Result, ServerName, TableName};
+use crate::{Error, Quoted, Result, ServerName, TableName};
 
 /// The rows from `start` up to, and without, `end`. An empty `end` is the end of the table.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -83,7 +83,7 @@ impl FromStr for RegionId {
     fn from_str(text: &str) -> Result<Self> {
         match u128::from_str_radix(text, 16) {
             Ok(id) if text.len() == 32 => Ok(Self(id)),
-            _ => Err(Error::invalid(format!("{text:.100?} is not an encoded region name"))),
+            _ => Err(Error::invalid(format!("{} is not an encoded region name", Quoted(text)))),
         }
     }
 }

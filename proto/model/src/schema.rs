@@ -104,7 +104,7 @@ impl TableSchema {
         TableSettings::parse(&self)?;
         self.families.sort_by(|left, right| left.name.cmp(&right.name));
         if let Some(pair) = self.families.windows(2).find(|pair| pair[0].name == pair[1].name) {
-            let name = Printable(&pair[0].name);
+            let name = Printable::brief(&pair[0].name);
             return Err(Error::invalid(format!("family {name} is given twice")));
         }
         for family in &mut self.families {

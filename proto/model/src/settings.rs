@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 
 use crate::{
-    Attributes, Durability, Error, FamilySchema, MAX_CELL_BYTES, Printable, Result, SplitPolicy,
-    TableSchema,
+    Attributes, Durability, Error, FamilySchema, MAX_CELL_BYTES, Printable, Quoted, Result,
+    SplitPolicy, TableSchema,
 };
 
 /// HBase's TTL for cells that never expire.
@@ -41,7 +41,7 @@ impl TableSettings {
     pub fn parse(schema: &TableSchema) -> Result<Self> {
         let owner = format!("table {}", schema.name);
         if let Some(class) = coprocessors(schema).find(|class| *class != BUILT_IN_COPROCESSOR) {
-            let class = Printable(&class[..class.len().min(300)]);
+            let class = Printable::brief(class);
             return Err(Error::unsupported(format!(
                 "{owner} asks for the coprocessor {class}, and Grampus runs no Java code"
             )));
@@ -77,13 +77,13 @@ impl TableSettings {
     }
 }
 
-/// The classes that a table asks for, each in an attribute as `[jar]|class|[priority]|[arguments]`
-/// or by itself.
 /// Whether the attribute of this name names a coprocessor.
 pub fn is_coprocessor(attribute: &[u8]) -> bool {
     attribute.to_ascii_lowercase().starts_with(b"coprocessor$")
 }
 
+/// The classes that a table asks for, each in an attribute as `[jar]|class|[priority]|[arguments]`
+/// or by itself.
 fn coprocessors(schema: &TableSchema) -> impl Iterator<Item = &[u8]> {
     let stated = schema.attributes.iter().filter(move |(key, _)| is_coprocessor(key));
     stated.map(|(_, value)| value.split(|byte| *byte == b'|').nth(1).unwrap_or(value).trim_ascii())
@@ -224,7 +224,11 @@ impl Reader<'_> {
     }
 
     fn refuse(&self, name: &str, text: &str, expected: &str) -> Error {
-        Error::invalid(format!("{name} of {} is {text:.100?}, and must be {expected}", self.owner))
+        Error::invalid(format!(
+            "{name} of {} is {}, and must be {expected}",
+            self.owner,
+            Quoted(text)
+        ))
     }
 
     fn number(&self, name: &str, default: i64, range: RangeInclusive<i64>) -> Result<i64> {

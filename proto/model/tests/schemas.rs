@@ -94,3 +94,18 @@ fn no_table_name_can_leave_its_folder() {
     let names = ["default:t.1", "ns:t-2", "größe"].map(|name| name.parse::<TableName>().unwrap());
     assert_eq!(names.map(|name| name.to_string()), ["t.1", "ns:t-2", "größe"]);
 }
+
+#[test]
+fn a_refusal_quotes_only_the_start_of_a_long_text() {
+    let long = "é\u{1f}".repeat(100_000);
+    let twice = [(); 2].map(|()| FamilySchema::new(long.clone()));
+    let errors = [
+        long.parse::<TableName>().unwrap_err(),
+        long.parse::<RegionId>().unwrap_err(),
+        table(family().with("TTL", &long)).normalized().unwrap_err(),
+        TableSchema::new("t".parse().unwrap(), twice).normalized().unwrap_err(),
+    ];
+    for error in errors {
+        assert!(error.message().len() < 2000, "{:.100}", error.message());
+    }
+}

@@ -31,7 +31,8 @@ impl FromStr for Location {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let expected = || format!("{text:.300?} is neither s3://BUCKET/KEY nor file:///PATH");
+        let start = format!("{text:.300}");
+        let expected = || format!("{start:?} is neither s3://BUCKET/KEY nor file:///PATH");
         let (bucket, path) = match text.split_once(':') {
             _ if text.starts_with('/') => (None, text),
             Some(("s3" | "s3a" | "s3n", rest)) => {
@@ -51,7 +52,7 @@ impl FromStr for Location {
             return Err(expected());
         }
         if parts.iter().any(|part| part == "..") {
-            return Err(format!("{text:.300?} has \"..\" in it"));
+            return Err(format!("{start:?} has \"..\" in it"));
         }
         Ok(Self { bucket, parts })
     }

@@ -131,7 +131,7 @@ impl Region {
     /// The index of a family of the table's schema.
     pub fn user_family(&self, name: &[u8]) -> Result<usize> {
         self.family_index(name).filter(|_| name != NONCE_FAMILY).ok_or_else(|| {
-            let (family, table) = (Printable(name), &self.info.table);
+            let (family, table) = (Printable::brief(name), &self.info.table);
             let message = format!("Column family {family} does not exist in table {table}");
             Error::new(ErrorKind::NoSuchFamily, message)
         })

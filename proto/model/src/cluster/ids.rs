@@ -92,6 +92,6 @@ pub struct Address {
 
 impl fmt::Display for Address {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}:{}", self.host, self.port)
+        formatter.write_str(&crate::join_address(&self.host, self.port))
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{NONCE_FAMILY, StoreEntry};
-use crate::{Error, ErrorKind, Namespace, RegionInfo, Result, SnapshotDescription, TableSchema};
+use crate::{Error, Namespace, RegionInfo, Result, SnapshotDescription, TableSchema};
 
 /// All of that, in one version of the catalog.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,9 +19,10 @@ pub struct Inventory {
 impl Inventory {
     /// One snapshot.
     pub fn snapshot(&self, name: &str) -> Result<&SnapshotFiles> {
-        self.snapshots.iter().find(|snapshot| snapshot.description.name == name).ok_or_else(|| {
-            Error::new(ErrorKind::SnapshotNotFound, format!("there is no snapshot {name:.300}"))
-        })
+        self.snapshots
+            .iter()
+            .find(|snapshot| snapshot.description.name == name)
+            .ok_or_else(|| Error::no_snapshot(name))
     }
 }
 

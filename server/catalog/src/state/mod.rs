@@ -182,9 +182,7 @@ impl State {
 
     /// One snapshot, or [`ErrorKind::SnapshotNotFound`].
     pub fn snapshot(&self, name: &str) -> Result<&Snapshot> {
-        self.snapshots.get(name).map(Arc::as_ref).ok_or_else(|| {
-            Error::new(ErrorKind::SnapshotNotFound, format!("there is no snapshot {name:.300}"))
-        })
+        self.snapshots.get(name).map(Arc::as_ref).ok_or_else(|| Error::no_snapshot(name))
     }
 
     /// All grants.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use grampus_model::cluster::{ClusterId, Leader};
-use grampus_model::{Error, Result};
+use grampus_model::{Error, Quoted, Result};
 
 use crate::Owner;
 
@@ -77,7 +77,8 @@ impl FromStr for Adoption {
                 Ok(Self::Cluster { namespace: namespace.to_owned(), name: name.to_owned() })
             }
             _ => Err(Error::invalid(format!(
-                "{text:.100?} names no owner of a catalog: write `standalone` or NAMESPACE/NAME"
+                "{} names no owner of a catalog: write `standalone` or NAMESPACE/NAME",
+                Quoted(text)
             ))),
         }
     }

@@ -107,7 +107,8 @@ impl World {
         self.leases.clone()
     }
 
-    /// Loses all that one machine sends to another, but not what comes the other way.
+    /// Stops all that one machine sends to another, but not what comes the other way. A socket's
+    /// bytes arrive once the link is whole again. Its end, or a reset, still gets through.
     pub fn cut(&self, from: &str, to: &str) {
         self.universe.event(format_args!("{from} is cut off from {to}"));
         self.switch.links.cut(from, to);

@@ -1,7 +1,7 @@
 //! `AdminService`: holding back this server's compactions, and emptying its cache.
 
 use grampus_hbase_proto::{Exception, Target, pb};
-use grampus_model::{CompactionLength, Error, Eviction, Result};
+use grampus_model::{CompactionLength, Error, Eviction, Quoted, Result};
 
 use super::Call;
 use crate::rpc::{Request, Response};
@@ -37,7 +37,9 @@ fn length(queue: &str) -> Result<CompactionLength> {
     match queue {
         "short" => Ok(CompactionLength::Short),
         "long" => Ok(CompactionLength::Long),
-        _ => Err(Error::invalid(format!("a queue is `long` or `short`, and not {queue:.100?}"))),
+        _ => {
+            Err(Error::invalid(format!("a queue is `long` or `short`, and not {}", Quoted(queue))))
+        }
     }
 }
 

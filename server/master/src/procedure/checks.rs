@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use grampus_model::{
-    Attributes, Change, Error, ErrorKind, MAX_ROW_BYTES, Namespace, Printable, Result, TableName,
-    TableSchema, check_namespace, check_snapshot_name,
+    Attributes, Change, Error, ErrorKind, MAX_ROW_BYTES, Namespace, Printable, Quoted, Result,
+    TableName, TableSchema, check_namespace, check_snapshot_name,
 };
 
 /// The most regions with which a table can be created.
@@ -85,7 +85,7 @@ fn check_configuration(Namespace { name, configuration }: &Namespace) -> Result<
     for quota in ["hbase.namespace.quota.maxregions", "hbase.namespace.quota.maxtables"] {
         let value = configuration.get(quota).filter(|value| !value.is_empty());
         if let Some(value) = value.filter(|value| !value.parse::<i64>().is_ok_and(|n| n > 0)) {
-            let message = format!("{quota} of {name} is {value:.100?}, and must be above zero");
+            let message = format!("{quota} of {name} is {}, and must be above zero", Quoted(value));
             return Err(Error::new(ErrorKind::Constraint, message));
         }
     }

@@ -29,8 +29,8 @@ async fn read_all(node: &Node, region: RegionId, scan: &Scan) {
     let (context, all) = (Context::default(), usize::MAX);
     let limits =
         ScanLimits { results: all, rows: all, bytes: all, allow_partial_rows: false, until: None };
-    let mut scanner = node.server.scan(&context, region, scan.clone()).await.unwrap();
-    assert_eq!(scanner.next(&context, limits).await.unwrap().rows.len(), ROWS);
+    let mut scanner = node.server.scan(&context, region, scan.clone()).await.expect("a scanner");
+    assert_eq!(scanner.next(&context, limits).await.expect("rows").rows.len(), ROWS);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Which column each heading of a file stands for, and which is the row key.
 
+use grampus_model::Quoted;
 use std::collections::BTreeSet;
 use std::io::BufRead;
 
@@ -58,7 +59,7 @@ impl Naming {
                 let advice = "name a family for such headings, as in --family info";
                 at_line(
                     line,
-                    format!("the heading {heading:.100?} is not FAMILY:QUALIFIER; {advice}"),
+                    format!("the heading {} is not FAMILY:QUALIFIER; {advice}", Quoted(heading)),
                 )
             },
         )
@@ -112,7 +113,10 @@ impl<R: BufRead> Rows<R> {
                 && (index != key || naming.map.iter().any(|it| it.0 == *heading));
             let column = if is_stored { naming.column(heading, line)? } else { None };
             if column.as_ref().is_some_and(|column| !seen.insert(column.clone())) {
-                return Err(at_line(line, format!("the column of {heading:.100?} is named twice")));
+                return Err(at_line(
+                    line,
+                    format!("the column of {} is named twice", Quoted(heading)),
+                ));
             }
             columns.push(column);
         }

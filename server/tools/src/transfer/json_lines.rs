@@ -7,6 +7,7 @@ use std::fmt;
 use std::io::BufRead;
 
 use grampus_client::{Bytes, Cell, Result};
+use grampus_model::Quoted;
 use grampus_model::split_column;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -144,15 +145,16 @@ impl<'a, R: BufRead> Lines<'a, R> {
         for (name, value) in members {
             let Some(bytes) = bytes_of(value, line)? else { continue };
             if !seen.insert(name) {
-                return Err(at_line(line, format!("the member {name:.100?} is there twice")));
+                return Err(at_line(line, format!("the member {} is there twice", Quoted(name))));
             } else if name == key_name {
                 key = Some(bytes);
             } else if let Some((family, qualifier)) = self.naming.column(name, line)? {
                 values.push(Value { family, qualifier, timestamp: None, bytes });
             }
         }
-        let missing =
-            || at_line(line, format!("there is no row key, {key_name:.100?}; --key names another"));
+        let missing = || {
+            at_line(line, format!("there is no row key, {}; --key names another", Quoted(key_name)))
+        };
         Ok(Record { line, key: key.ok_or_else(missing)?, values })
     }
 }

@@ -1,6 +1,6 @@
 //! The commands for snapshots.
 
-use grampus_client::{Error, ErrorKind, SnapshotOptions};
+use grampus_client::{Error, SnapshotOptions};
 
 use super::not_built;
 use crate::shell::Shell;
@@ -38,9 +38,7 @@ impl Shell<'_> {
             "restore_snapshot" => {
                 let name = arguments.last()?;
                 let found = admin.snapshots().await?.into_iter().find(|it| it.name == name);
-                let missing =
-                    Error::new(ErrorKind::SnapshotNotFound, format!("there is no snapshot {name}"));
-                let table = found.ok_or(missing)?.table.to_string();
+                let table = found.ok_or_else(|| Error::no_snapshot(&name))?.table.to_string();
                 match admin.table_exists(&table).await? {
                     true => admin.restore_snapshot(name, &table).await?,
                     false => admin.clone_snapshot(name, &table).await?,
