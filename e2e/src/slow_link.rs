@@ -2,15 +2,18 @@
 
 use std::io;
 use std::net::Ipv4Addr;
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use rustix::pipe::{SpliceFlags, fcntl_setpipe_size, pipe, splice};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{RwLock, RwLockWriteGuard};
 use tokio::task::{JoinHandle, JoinSet};
+use tokio::time::Instant;
 
 use crate::{Port, block_on};
 
@@ -29,6 +32,8 @@ pub struct Requests {
 struct Shared {
     reads: AtomicU64,
     writes: AtomicU64,
+    /// What one connection takes to the store, or 0 for no limit.
+    upload_bytes_per_second: AtomicU64,
     /// Whoever writes to this holds up all requests.
     gate: RwLock<()>,
 }
@@ -61,6 +66,11 @@ impl SlowLink {
         Requests { reads: reads.load(Relaxed), writes: writes.load(Relaxed) }
     }
 
+    /// Slows down what each connection takes to the store.
+    pub fn limit_uploads(&self, bytes_per_second: Option<u64>) {
+        self.shared.upload_bytes_per_second.store(bytes_per_second.unwrap_or(0), Relaxed);
+    }
+
     /// Lets no new request through until the result is dropped.
     pub fn hold(&self) -> RwLockWriteGuard<'_, ()> {
         self.shared.gate.blocking_write()
@@ -82,27 +92,40 @@ async fn relay(
 ) -> io::Result<()> {
     let mut store = TcpStream::connect((Ipv4Addr::LOCALHOST, store)).await?;
     client.set_nodelay(true).and(store.set_nodelay(true))?;
-    let [mut request, mut answer] = [(); 2].map(|()| Vec::with_capacity(BUFFER_BYTES));
-    let mut is_answered = true;
+    // Answers pass through a pipe uncopied, since the proxy shares its cores with what it measures.
+    let (outlet, inlet) = pipe()?;
+    _ = fcntl_setpipe_size(&inlet, BUFFER_BYTES);
+    let mut request = Vec::with_capacity(BUFFER_BYTES);
+    let (mut is_answered, mut sent_until) = (true, Instant::now());
     loop {
-        let bytes = tokio::select! {
-            bytes = client.read_buf(&mut request) => bytes?,
-            bytes = store.read_buf(&mut answer) => bytes?,
+        let mut answer_bytes = tokio::select! {
+            bytes = client.read_buf(&mut request) => bytes.map(|_| 0)?,
+            bytes = store.async_io(Interest::READABLE, || pass(&store, &inlet)) => bytes?,
         };
-        if bytes == 0 {
+        if answer_bytes == 0 && request.is_empty() {
             return Ok(());
         }
         if is_answered && !request.is_empty() {
             shared.count(&request);
             drop(shared.gate.read().await);
             tokio::time::sleep(delay).await;
+            sent_until = Instant::now();
         }
         is_answered = request.is_empty();
+        if let rate @ 1.. = shared.upload_bytes_per_second.load(Relaxed) {
+            sent_until += Duration::from_secs_f64(request.len() as f64 / rate as f64);
+            tokio::time::sleep_until(sent_until).await;
+        }
         store.write_all(&request).await?;
-        client.write_all(&answer).await?;
         request.clear();
-        answer.clear();
+        while answer_bytes > 0 {
+            answer_bytes -= client.async_io(Interest::WRITABLE, || pass(&outlet, &client)).await?;
+        }
     }
+}
+
+fn pass(from: impl AsFd, to: impl AsFd) -> io::Result<usize> {
+    Ok(splice(from, None, to, None, BUFFER_BYTES, SpliceFlags::NONBLOCK)?)
 }
 
 impl Shared {

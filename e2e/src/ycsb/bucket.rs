@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use super::driver::{Driver, Stretch};
-use super::{MEMORY_BYTES, Plan, REGIONS, ROW_FILE_BYTES, memory_for_cache};
+use super::{MEMORY_BYTES, Plan, REGIONS, ROW_FILE_BYTES, memory_for_cache, turns};
 use crate::slow_link::SlowLink;
 use crate::{Comparison, Figure, Grampus, Minio, Server, temporary_folder, wait_for};
 
@@ -14,9 +14,13 @@ const READ_DOLLARS: f64 = 0.0004;
 const WRITE_DOLLARS: f64 = 0.005;
 /// A sustained load is watched in so many windows, each an eighth of the measured time.
 const WINDOWS: u32 = 24;
+/// What a connection takes to a bucket that cannot keep up with the load.
+const SLOW_UPLOAD_BYTES_PER_SECOND: u64 = 32 << 20;
 /// One is short, so the median of so many counts.
-const COLD_SCANS: usize = 5;
-/// A long scan reads ahead in so many requests of this size.
+const COLD_SCANS: usize = 7;
+/// After the first restarts of its server, the client compiles its code again.
+const WARM_UP_SCANS: usize = 3;
+/// The store's own rate is that of so many requests of this size, as a long scan makes them.
 const READS_AT_ONCE: u32 = 16;
 const READ_BYTES: u64 = 2 << 20;
 
@@ -45,7 +49,13 @@ pub(super) fn slow_bucket(plan: &Plan) -> Comparison {
         stretch
     });
     bench.full_memory();
+    bench.restart(&[("--memory", "1GiB")]);
+    bench.outrun_bucket();
     Comparison(vec![("Grampus", bench.figures)])
+}
+
+fn whole_scan(driver: &mut Driver) -> Stretch {
+    driver.run("whole-scan", Duration::ZERO)
 }
 
 struct Bench<'a> {
@@ -90,38 +100,72 @@ impl Bench<'_> {
 
     fn sustained_load(&mut self) {
         self.driver.load(REGIONS, self.plan.rows / 2);
-        let window = self.plan.measured / 8;
-        let rates: Vec<_> = (0..WINDOWS).map(|_| self.driver.run("load", window).rate()).collect();
-        let mean = rates.iter().sum::<f64>() / f64::from(WINDOWS);
-        let slowest = rates.into_iter().fold(mean, f64::min);
-        self.note("sustained load: rows/s", mean);
-        self.note("sustained load: slowest window, as a share of that", slowest / mean);
-        let stalled = self.grampus.ports().http.metric("grampus_write_stall_seconds_total");
-        self.note("sustained load: writes waited for flushes, s", stalled);
+        // By the end of this, flushes and compactions are running.
+        self.driver.run("load", self.plan.measured);
+        self.watch_load("sustained load");
+    }
+
+    /// The windows begin once the MemStores have been full.
+    fn outrun_bucket(&mut self) {
+        self.link.limit_uploads(Some(SLOW_UPLOAD_BYTES_PER_SECOND));
+        let waited = self.waited_seconds();
+        wait_for("writes that wait", || {
+            self.driver.run("load", self.plan.measured / 2);
+            (self.waited_seconds() > waited).then_some(())
+        });
+        self.driver.run("load", self.plan.measured / 2);
+        self.watch_load("outrunning load");
+        self.link.limit_uploads(None);
+    }
+
+    fn watch_load(&mut self, subject: &str) {
+        let (window, waited) = (self.plan.measured / 8, self.waited_seconds());
+        let windows: Vec<_> = (0..WINDOWS).map(|_| self.driver.run("load", window)).collect();
+        let mean = turns::join(&windows).rate();
+        let slowest = windows.iter().map(Stretch::rate).fold(mean, f64::min);
+        let pause = windows.iter().map(|window| window.p999).max().unwrap_or_default();
+        self.note(format!("{subject}: rows/s"), mean);
+        self.note(format!("{subject}: slowest window, as a share of that"), slowest / mean);
+        self.note(format!("{subject}: worst p99.9 of a window, ms"), pause.as_secs_f64() * 1e3);
+        self.note(
+            format!("{subject}: writes waited for flushes, s"),
+            self.waited_seconds() - waited,
+        );
+    }
+
+    fn waited_seconds(&self) -> f64 {
+        self.grampus.ports().http.metric("grampus_write_stall_seconds_total")
     }
 
     fn cold_scan(&mut self, minio: &Minio) {
-        self.driver.run("whole-scan", self.plan.measured / 2);
-        let warm = self.driver.run("whole-scan", self.plan.measured / 2).rate();
-        let mut rates = Vec::new();
-        for round in 1..=COLD_SCANS {
-            assert!(self.grampus.terminate().success());
-            fs::remove_dir_all(self.grampus.data_dir().join("cache")).expect("a disk cache");
-            self.resume();
-            let scan = |driver: &mut Driver| driver.run("whole-scan", Duration::ZERO);
-            let stretch = match round {
-                COLD_SCANS => self.price("cold scan", scan),
-                _ => scan(&mut self.driver),
-            };
-            rates.push(stretch.rate());
-        }
-        rates.sort_by(f64::total_cmp);
-        let cold = rates[COLD_SCANS / 2];
-        self.note("warm scan: rows/s", warm);
-        self.note("cold scan: as a share of that", cold / warm);
+        self.driver.run("whole-scan", self.plan.measured);
+        let rounds: Vec<_> =
+            (0..WARM_UP_SCANS + COLD_SCANS).map(|_| self.cold_and_warm()).collect();
+        let median = |figure: fn(&(f64, f64)) -> f64| {
+            let mut all: Vec<_> = rounds[WARM_UP_SCANS..].iter().map(figure).collect();
+            all.sort_by(f64::total_cmp);
+            all[COLD_SCANS / 2]
+        };
+        self.note("warm scan: rows/s", median(|(_, warm)| *warm));
+        self.note("cold scan: as a share of that", median(|(cold, warm)| cold / warm));
         let own = self.own_rate(minio);
         self.note("the store's own rate: rows/s", own);
-        self.note("cold scan: as a share of the store's own", cold / own);
+        self.note("cold scan: as a share of the store's own", median(|(cold, _)| *cold) / own);
+        self.empty_caches();
+        self.price("cold scan", whole_scan);
+    }
+
+    /// The rates of a scan with empty caches, and soon after of one that finds all in memory.
+    fn cold_and_warm(&mut self) -> (f64, f64) {
+        self.empty_caches();
+        let [cold, _from_disk, warm] = [(); 3].map(|()| whole_scan(&mut self.driver).rate());
+        (cold, warm)
+    }
+
+    fn empty_caches(&mut self) {
+        assert!(self.grampus.terminate().success());
+        fs::remove_dir_all(self.grampus.data_dir().join("cache")).expect("a disk cache");
+        self.resume();
     }
 
     /// The rows a second that the store sends to a reader which has nothing else to do.

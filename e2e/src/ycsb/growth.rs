@@ -36,7 +36,8 @@ fn load([large, small]: &mut [Driver; 2], rows: u64) -> [Stretch; 2] {
         driver.order(&format!("create {}", factor * regions));
         driver.order(&format!("connect {}", factor * u64::from(CONNECTIONS)));
     };
-    large.load(regions, rows);
+    // Memory that a process touches for the first time costs more, so each warms up at its size.
+    large.load(FACTOR * regions, FACTOR * rows);
     small.load(regions, rows);
     create(large, FACTOR);
     let (cpu_before, mut large_turns, mut small_turns) = (large.cpu_time(), Vec::new(), Vec::new());

@@ -35,8 +35,11 @@ pub(super) fn over_grpc(plan: &Plan) -> Comparison {
         }
         Some(ROWS_PER_BATCH)
     };
-    let mut figures = Vec::from(run("load", usage, BATCH_THREADS, load).figures());
+    let (start, cpu_before) = (Instant::now(), usage.cpu_time());
+    let load = run("load", usage, BATCH_THREADS, load);
     block_on(client.admin().flush_table("t")).expect("a flush");
+    let (elapsed, server_cpu) = (start.elapsed(), usage.cpu_time() - cpu_before);
+    let mut figures = Vec::from(Stretch { elapsed, server_cpu, ..load }.figures());
 
     for workload in ["get", "multi-get", "short-scan", "put"] {
         let tasks = if workload == "multi-get" { BATCH_THREADS } else { plan.threads };
