@@ -67,7 +67,7 @@ impl fmt::Display for Comparison {
         let headings = self.0.iter().map(|(name, _)| *name).chain(has_ratios.then_some("ratio"));
         row("measure", &mut headings.clone().map(str::to_owned))?;
         row("---", &mut headings.map(|_| "---:".to_owned()))?;
-        // The last side is Grampus, which has every measure.
+        // The last side has every measure.
         for Figure { measure, .. } in self.0.last().into_iter().flat_map(|(_, figures)| figures) {
             let ratio = has_ratios.then(|| self.ratio(measure));
             let values = self.values(measure).into_iter().chain(ratio);

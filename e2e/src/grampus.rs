@@ -6,7 +6,7 @@ use std::process::{Command, ExitStatus};
 
 use tempfile::TempDir;
 
-use crate::{Minio, Port, Process, Server, SmallDisk, command, temporary_folder};
+use crate::{Minio, Port, Process, Server, SmallDisk, isolated_command, temporary_folder};
 
 /// The binary under test: `GRAMPUS_BINARY`, or else the one built with this test's profile.
 pub fn grampus_binary() -> PathBuf {
@@ -158,16 +158,10 @@ impl Grampus {
 
     fn command(&self) -> Command {
         let mut words = self.launcher.iter().map(PathBuf::from).chain([grampus_binary()]);
-        let mut command = command(words.next().expect("the binary, at least"));
+        let mut command = isolated_command(words.next().expect("the binary, at least"));
         command.args(words).arg("standalone").arg("--data-dir").arg(&self.data_dir);
         for (flag, port) in self.ports.flags() {
             command.arg(flag).arg(port.to_string());
-        }
-        // The contributor's own settings must not send a test anywhere else.
-        for (name, _) in std::env::vars_os() {
-            if [&b"AWS_"[..], b"OTEL_"].iter().any(|it| name.as_encoded_bytes().starts_with(it)) {
-                command.env_remove(name);
-            }
         }
         command.args(self.flags.as_flattened()).envs(self.variables.clone());
         command

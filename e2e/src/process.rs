@@ -33,6 +33,11 @@ pub fn isolated_command(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
+/// Whether a server has ended with an error of its own, and not by a crash.
+pub(crate) fn has_given_up(status: ExitStatus) -> bool {
+    matches!(status.code(), Some(1 | 10..=12))
+}
+
 /// The kernel sends the death signal when the parent *thread* ends, so all children are started
 /// by one thread that never does.
 fn spawn_from_lasting_thread(command: Command) -> io::Result<Child> {
@@ -117,7 +122,7 @@ impl Process {
     pub fn assert_refuses(&mut self, words: &[&str]) {
         let status = self.wait();
         let message = self.stderr();
-        assert!(matches!(status.code(), Some(1 | 10..=12)), "{status}: {message}");
+        assert!(has_given_up(status), "{status}: {message}");
         assert_eq!(message.lines().count(), 1, "{message}");
         for word in words {
             assert!(message.contains(word), "\"{word}\" is not in: {message}");

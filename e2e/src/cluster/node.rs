@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use rustix::process::Signal;
 use tempfile::TempDir;
 
+use crate::process::has_given_up;
 use crate::{Port, Process, Usage, grampus_binary, isolated_command, temporary_folder, wait_for};
 
 /// What a node runs.
@@ -151,6 +152,9 @@ impl Node {
     /// Sends SIGKILL, and waits.
     pub fn kill(&self) {
         let mut process = self.release();
+        if process.status().is_some() {
+            return self.runs.lock().given_up.push(process);
+        }
         process.signal_if_running(Signal::KILL);
         process.wait();
     }
@@ -192,7 +196,7 @@ impl Node {
     }
 
     /// Runs `work` on its current run.
-    pub fn with_process<T>(&self, work: impl FnOnce(&mut Process) -> T) -> T {
+    fn with_process<T>(&self, work: impl FnOnce(&mut Process) -> T) -> T {
         work(self.runs.lock().current.as_mut().expect("a running server"))
     }
 
@@ -203,10 +207,10 @@ impl Node {
 
     /// A server may give up with an error, but never crash.
     pub(super) fn assert_never_crashed(&self) {
-        for process in &mut self.runs.lock().given_up {
-            let code = process.status().and_then(|status| status.code());
-            let has_given_up = matches!(code, Some(1 | 10..=12));
-            assert!(has_given_up, "{} has crashed: {}", self.name(), process.stderr());
+        let runs = &mut *self.runs.lock();
+        for process in runs.given_up.iter_mut().chain(&mut runs.current) {
+            let is_sound = process.status().is_none_or(has_given_up);
+            assert!(is_sound, "{} has crashed: {}", self.name(), process.stderr());
         }
     }
 

@@ -73,7 +73,7 @@ pub(super) fn overload(site: &Site, scale: &Scale) -> Vec<Figure> {
     ]
 }
 
-fn folder_bytes(path: &Path) -> u64 {
+pub(super) fn folder_bytes(path: &Path) -> u64 {
     let size = |entry: fs::DirEntry| match entry.metadata() {
         Ok(metadata) if metadata.is_dir() => folder_bytes(&entry.path()),
         metadata => metadata.map_or(0, |metadata| metadata.len()),

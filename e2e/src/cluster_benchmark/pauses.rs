@@ -1,7 +1,5 @@
 //! How long clients wait when a server dies, or a region moves.
 
-use std::fs;
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -11,6 +9,7 @@ use grampus_client::{Client, Namespace, Options, Result, Switch};
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
+use super::endurance::folder_bytes;
 use super::load::{VALUE_BYTES, count_rows, create_table, fill, key, put};
 use super::{Figure, Scale};
 use crate::{Cluster, Java, Node, PATIENCE, Site, block_on};
@@ -86,15 +85,6 @@ async fn gather_regions(client: &Client) -> Result<u16> {
         admin.move_region(region.info.id(), Some(&server)).await?;
     }
     Ok(server.port)
-}
-
-fn folder_bytes(folder: &Path) -> u64 {
-    let entries = fs::read_dir(folder).expect("a folder").map(|entry| entry.expect("an entry"));
-    let bytes = |entry: fs::DirEntry| match entry.metadata().expect("a size") {
-        metadata if metadata.is_dir() => folder_bytes(&entry.path()),
-        metadata => metadata.len(),
-    };
-    entries.map(bytes).sum()
 }
 
 /// Repeats a call until it `is_over`, and gives the longest that one took to succeed.
