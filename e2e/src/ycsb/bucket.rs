@@ -49,7 +49,8 @@ pub(super) fn slow_bucket(plan: &Plan) -> Comparison {
         stretch
     });
     bench.full_memory();
-    bench.restart(&[("--memory", "1GiB")]);
+    let memory = memory_for_cache(4 * plan.quarter_table_bytes()).to_string();
+    bench.restart(&[("--memory", &memory)]);
     bench.outrun_bucket();
     Comparison(vec![("Grampus", bench.figures)])
 }
@@ -108,12 +109,8 @@ impl Bench<'_> {
     /// The windows begin once the MemStores have been full.
     fn outrun_bucket(&mut self) {
         self.link.limit_uploads(Some(SLOW_UPLOAD_BYTES_PER_SECOND));
-        let waited = self.waited_seconds();
-        wait_for("writes that wait", || {
-            self.driver.run("load", self.plan.measured / 2);
-            (self.waited_seconds() > waited).then_some(())
-        });
-        self.driver.run("load", self.plan.measured / 2);
+        self.fill_memstores();
+        self.driver.run("load", self.plan.measured);
         self.watch_load("outrunning load");
         self.link.limit_uploads(None);
     }
@@ -180,8 +177,17 @@ impl Bench<'_> {
         (reads * READ_BYTES / ROW_FILE_BYTES) as f64 / start.elapsed().as_secs_f64()
     }
 
-    /// With the cache full of reads, holds the bucket up until the MemStores are full too.
+    /// The cache is full of reads already.
     fn full_memory(&mut self) {
+        let limit = self.fill_memstores();
+        self.driver.run("load", self.plan.measured / 2);
+        self.figures.push(Figure::mebibytes("full: the two budgets", 2 * limit));
+        let peak_bytes = self.grampus.process().usage().peak_memory_bytes();
+        self.figures.push(Figure::mebibytes("full: peak memory", peak_bytes));
+    }
+
+    /// Holds the bucket up until a load has filled the MemStores, and gives their size.
+    fn fill_memstores(&mut self) -> u64 {
         let Self { plan, link, driver, grampus, .. } = self;
         let http = &grampus.ports().http;
         let limit = http.metric("grampus_memstore_limit_bytes");
@@ -196,9 +202,6 @@ impl Bench<'_> {
                 driver.run("load", plan.measured / 8);
             }
         });
-        driver.run("load", plan.measured / 2);
-        self.figures.push(Figure::mebibytes("full: the two budgets", 2 * limit as u64));
-        let peak_bytes = self.grampus.process().usage().peak_memory_bytes();
-        self.figures.push(Figure::mebibytes("full: peak memory", peak_bytes));
+        limit as u64
     }
 }
