@@ -124,9 +124,9 @@ impl Region {
             rewrites.push(self.rewrite(rewrite, pace));
         }
         // Side by side, as a region that moves is paused for its last flush.
-        let written = join_all(rewrites).await;
-        entries.extend(written.iter().flatten().flatten().cloned());
-        written.into_iter().find_map(Result::err).map_or(Ok(flushed_through), Err)
+        let results = join_all(rewrites).await;
+        entries.extend(results.iter().flatten().flatten().cloned());
+        results.into_iter().find_map(Result::err).map_or(Ok(flushed_through), Err)
     }
 
     /// Puts the files of a flush in place of its MemStores, and frees their memory.

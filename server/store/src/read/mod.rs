@@ -76,8 +76,7 @@ impl Region {
             self.scanner(rows, self.select(&scan.query)?, &scan.query, reader).await?;
         scanner.cuts.batch = scan.batch.filter(|&cells| cells > 0).map_or(usize::MAX, |n| n as _);
         scanner.may_be_long = is_of_whole_region;
-        let options = ReadOptions { cache_blocks: scan.query.cache_blocks, sequential: false };
-        scanner.sequel = goes_on.then_some(options);
+        scanner.sequel = goes_on.then(|| read_options(&scan.query));
         scanner.walk.resumed =
             scan.resumed_read_point.map(|point| (scan.start_row.clone(), Sequence(point)));
         Ok(scanner)
@@ -124,7 +123,7 @@ impl Region {
         reader: Reader,
     ) -> Result<RegionScanner> {
         let (snapshot, stores) = Snapshot::take(self)?;
-        let options = ReadOptions { cache_blocks: query.cache_blocks, sequential: false };
+        let options = read_options(query);
         let single_row = if let Rows::One(row) = &rows { Some(row) } else { None };
         let now_ms = self.env().now_ms();
         let mut families = Vec::with_capacity(selection.len());
@@ -173,6 +172,10 @@ impl Region {
     }
 }
 
+fn read_options(query: &Query) -> ReadOptions {
+    ReadOptions { cache_blocks: query.cache_blocks, sequential: false }
+}
+
 /// A scan of one region, as it was when the scan began.
 pub struct RegionScanner {
     snapshot: Snapshot,
@@ -192,11 +195,11 @@ impl RegionScanner {
     /// idle until the client has come to the next region. So this starts to read that region's
     /// files, if `next` can give it.
     pub fn prepare_sequel(&mut self, next: impl FnOnce() -> Option<Arc<Region>>) {
-        let ordered = self.file_cursors().filter_map(FileCursor::has_ordered_end);
-        let has_ordered_all = ordered.min() == Some(true);
-        if let Some(options) = self.sequel.take_if(|_| has_ordered_all)
-            && let Some(next) = next()
+        if let Some(options) = self.sequel
+            && self.file_cursors().filter_map(FileCursor::has_ordered_end).min() == Some(true)
         {
+            self.sequel = None;
+            let Some(next) = next() else { return };
             let families = self.walk.families.iter();
             let families = families.filter_map(|walk| next.family_index(&walk.family));
             let files = families.flat_map(|family| next.files(family));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use grampus_env::sim::{self, World};
-use grampus_model::{ErrorKind, Key};
+use grampus_model::{ErrorKind, FamilySettings, Key};
 use grampus_store::storefile::{FileCursor, StoreFile};
 
 use crate::support::*;
@@ -13,7 +13,16 @@ const ROUND_TRIP_MS: u64 = 30;
 const ROWS: usize = 40_000;
 
 async fn cold_file(world: &World, cells: &[Stored], disk_bytes: u64) -> Arc<StoreFile> {
-    let written = write(&storage(world, 0, 0).await, "file", cells, SETTINGS, COLD).await;
+    cold_file_with(world, cells, disk_bytes, SETTINGS).await
+}
+
+async fn cold_file_with(
+    world: &World,
+    cells: &[Stored],
+    disk_bytes: u64,
+    settings: FamilySettings,
+) -> Arc<StoreFile> {
+    let written = write(&storage(world, 0, 0).await, "file", cells, settings, COLD).await;
     world.bucket().set_latency_ms(ROUND_TRIP_MS / 2..=ROUND_TRIP_MS / 2);
     storage(world, 1024 * MIB, disk_bytes).await.file(written.entry().clone())
 }
@@ -56,9 +65,7 @@ fn a_long_run_does_not_wait_for_each_leaf_of_the_index() {
         let (cells, env) = (rows(15_000, 1), world.machine("server").env());
         let mut settings = SETTINGS;
         settings.block_bytes = 1024;
-        let written = write(&storage(&world, 0, 0).await, "file", &cells, settings, COLD).await;
-        world.bucket().set_latency_ms(ROUND_TRIP_MS / 2..=ROUND_TRIP_MS / 2);
-        let file = storage(&world, 1024 * MIB, 0).await.file(written.entry().clone());
+        let file = cold_file_with(&world, &cells, 0, settings).await;
         let (mut cursor, start) = (FileCursor::new(file, CACHED), env.monotonic());
         cursor.seek(&Key::first_on_row(&[]));
         cursor.expect_long_run();

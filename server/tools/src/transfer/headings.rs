@@ -1,11 +1,11 @@
 //! Which column each heading of a file stands for, and which is the row key.
 
-use grampus_model::Quoted;
 use std::collections::BTreeSet;
 use std::io::BufRead;
 
 use clap::Args;
 use grampus_client::{Bytes, Result};
+use grampus_model::Quoted;
 
 use super::delimited::Fields;
 use super::{Record, Value, at_line};

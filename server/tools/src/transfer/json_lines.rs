@@ -7,8 +7,7 @@ use std::fmt;
 use std::io::BufRead;
 
 use grampus_client::{Bytes, Cell, Result};
-use grampus_model::Quoted;
-use grampus_model::split_column;
+use grampus_model::{Quoted, split_column};
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
